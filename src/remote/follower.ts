@@ -1,0 +1,108 @@
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Change } from "../kube/cluster.js";
+import { messageOf } from "../kube/errors.js";
+import { type Kind, resourceOf } from "../kube/kinds.js";
+import type { Log } from "../kube/log.js";
+import { keyOf, withMetadata } from "../kube/metadata.js";
+import type { KubeObject } from "../kube/objects.js";
+import { hasReason, type Status, StatusError } from "../kube/status.js";
+import { type Connection, errorOfStatus, refusalOf } from "./connection.js";
+import { isExpired, type Listing, listAll, type PagedListOptions } from "./listing.js";
+import { collectionPath } from "./paths.js";
+
+type WatchEvent<T extends KubeObject> = Change<T> | { type: "BOOKMARK"; object: T } | { type: "ERROR"; object: Status };
+
+const WATCH_SECONDS = 300;
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 5000;
+const STEADY_WATCH_MS = 1000;
+
+/** Keeps a listener told of one kind: it lists, watches from there, and lists again when its place is lost. */
+export class Follower<T extends KubeObject> {
+  private readonly known = new Map<string, T>();
+  /** Undefined when only a list can tell what has happened. */
+  private resourceVersion?: string;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly kind: Kind<T>,
+    private readonly onChange: (change: Change<T>) => void,
+    private readonly options: Pick<PagedListOptions, "onProgress"> & { log: Log; signal: AbortSignal },
+  ) {}
+
+  /** Rejects if the first list fails. From then on it keeps trying, until the signal. */
+  async start(): Promise<void> {
+    await this.relist();
+    void this.run();
+  }
+
+  private async run(): Promise<void> {
+    const { log, signal } = this.options;
+    for (let pauseMs = FIRST_PAUSE_MS; !signal.aborted; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+      const startedMs = Date.now();
+      try {
+        if (this.resourceVersion === undefined) await this.relist();
+        if (this.resourceVersion !== undefined) await this.watch();
+      } catch (error) {
+        if (signal.aborted) return;
+        // Besides expiry, a refusal can mean that the kind is gone, or that etcd was restored to an earlier revision.
+        if (error instanceof StatusError) this.resourceVersion = undefined;
+        const fields = { resource: resourceOf(this.kind), error: messageOf(error) };
+        log[isExpired(error) ? "debug" : "warn"](fields, "watch interrupted");
+      }
+      if (Date.now() - startedMs > STEADY_WATCH_MS) pauseMs = FIRST_PAUSE_MS;
+      await sleep(pauseMs * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  private async relist(): Promise<void> {
+    const { items, resourceVersion } = await listAll(this.connection, this.kind, this.options).catch(
+      (error: unknown): Pick<Listing<T>, "items"> & Partial<Listing<T>> => {
+        if (hasReason(error, "NotFound")) return { items: [] };
+        throw error;
+      },
+    );
+    const uids = new Map(items.map((object) => [keyOf(object), object.metadata.uid]));
+    for (const [key, last] of this.known) {
+      if (uids.get(key) === last.metadata.uid) continue;
+      const deletedBy = resourceVersion ?? last.metadata.resourceVersion;
+      this.report({ type: "DELETED", object: withMetadata(last, { resourceVersion: deletedBy }) });
+    }
+    for (const object of items) {
+      const last = this.known.get(keyOf(object));
+      if (last?.metadata.resourceVersion === object.metadata.resourceVersion) continue;
+      this.report({ type: last ? "MODIFIED" : "ADDED", object });
+    }
+    this.resourceVersion = resourceVersion;
+  }
+
+  private async watch(): Promise<void> {
+    const timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random()));
+    const response = await this.connection.raw({
+      path: collectionPath(this.kind),
+      query: { watch: true, resourceVersion: this.resourceVersion, allowWatchBookmarks: true, timeoutSeconds },
+      idleTimeoutMs: (timeoutSeconds + 30) * 1000,
+      signal: this.options.signal,
+    });
+    if (response.statusCode !== 200) throw await refusalOf(response);
+    try {
+      for await (const line of createInterface({ input: response })) {
+        if (line === "") continue;
+        const event: WatchEvent<T> = JSON.parse(line);
+        if (event.type === "ERROR") throw errorOfStatus(event.object);
+        this.resourceVersion = event.object.metadata.resourceVersion;
+        if (event.type !== "BOOKMARK") this.report(event);
+      }
+    } finally {
+      response.on("error", () => {}).destroy();
+    }
+  }
+
+  private report(change: Change<T>): void {
+    if (this.options.signal.aborted) return;
+    if (change.type === "DELETED") this.known.delete(keyOf(change.object));
+    else this.known.set(keyOf(change.object), change.object);
+    this.onChange(change);
+  }
+}

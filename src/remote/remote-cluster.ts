@@ -1,0 +1,119 @@
+import type { Change, Cluster, DeleteOptions, Patch, WriteOptions } from "../kube/cluster.js";
+import { type Kind, Pods } from "../kube/kinds.js";
+import { type Log, silentLog } from "../kube/log.js";
+import { keyOf } from "../kube/metadata.js";
+import type { Draft, KubeObject, Pod } from "../kube/objects.js";
+import { hasReason } from "../kube/status.js";
+import { Connection } from "./connection.js";
+import { discover } from "./discovery.js";
+import { Follower } from "./follower.js";
+import { loadTarget, type TargetOptions } from "./kubeconfig.js";
+import { listAll, type PagedListOptions } from "./listing.js";
+import { collectionPath, objectPath } from "./paths.js";
+
+export interface RemoteOptions extends Pick<PagedListOptions, "onProgress"> {
+  log?: Log;
+}
+
+const PATCH_TYPES: Record<Patch["type"], string> = {
+  merge: "application/merge-patch+json",
+  strategic: "application/strategic-merge-patch+json",
+  json: "application/json-patch+json",
+  apply: "application/apply-patch+yaml",
+};
+
+/** A cluster behind an API server. A write that gets no answer is never sent twice: the caller decides. */
+export class RemoteCluster implements Cluster {
+  private readonly following = new Set<() => void>();
+
+  constructor(
+    readonly connection: Connection,
+    private readonly options: RemoteOptions = {},
+  ) {}
+
+  /** The cluster that kubectl would talk to. Nothing is sent until the first call. */
+  static fromKubeconfig(options: TargetOptions & RemoteOptions = {}): RemoteCluster {
+    return new RemoteCluster(new Connection(loadTarget(options)), options);
+  }
+
+  async kinds(): Promise<Kind[]> {
+    const { kinds, unavailable } = await discover(this.connection);
+    for (const version of unavailable) this.options.log?.warn(version, "an API version is unavailable");
+    return kinds;
+  }
+
+  async get<T extends KubeObject>(kind: Kind<T>, key: string): Promise<T | undefined> {
+    try {
+      return await this.connection.json<T>({ path: objectPath(kind, key) });
+    } catch (error) {
+      if (hasReason(error, "NotFound")) return undefined;
+      throw error;
+    }
+  }
+
+  async list<T extends KubeObject>(kind: Kind<T>, options?: PagedListOptions): Promise<T[]> {
+    return (await listAll(this.connection, kind, { onProgress: this.options.onProgress, ...options })).items;
+  }
+
+  async create<T extends KubeObject>(kind: Kind<T>, draft: Draft<T>, options?: WriteOptions): Promise<T> {
+    return this.write("POST", collectionPath(kind, draft.metadata.namespace), draft, options);
+  }
+
+  async update<T extends KubeObject>(kind: Kind<T>, object: T, options?: WriteOptions): Promise<T> {
+    return this.write("PUT", objectPath(kind, keyOf(object), options?.subresource), object, options);
+  }
+
+  async patch<T extends KubeObject>(kind: Kind<T>, key: string, patch: Patch, options?: WriteOptions): Promise<T> {
+    return this.connection.json({
+      method: "PATCH",
+      path: objectPath(kind, key, options?.subresource),
+      query: { fieldManager: options?.manager ?? "stowage", force: patch.type === "apply" ? patch.force : undefined },
+      headers: { "content-type": PATCH_TYPES[patch.type] },
+      body: JSON.stringify(patch.body),
+    });
+  }
+
+  async delete<T extends KubeObject>(kind: Kind<T>, key: string, options?: DeleteOptions): Promise<T | undefined> {
+    const body = JSON.stringify({ apiVersion: "v1", kind: "DeleteOptions", ...options });
+    const answer = await this.connection.json<T>({ method: "DELETE", path: objectPath(kind, key), body });
+    return answer.kind === "Status" ? undefined : answer;
+  }
+
+  async bind(pod: Pod, nodeName: string): Promise<void> {
+    const { name, namespace, uid } = pod.metadata;
+    await this.write("POST", objectPath(Pods, keyOf(pod), "binding"), {
+      apiVersion: "v1",
+      kind: "Binding",
+      metadata: { name, namespace, uid },
+      target: { kind: "Node", name: nodeName },
+    });
+  }
+
+  async follow<T extends KubeObject>(kind: Kind<T>, onChange: (change: Change<T>) => void): Promise<() => void> {
+    const abort = new AbortController();
+    const stop = (): void => {
+      this.following.delete(stop);
+      abort.abort();
+    };
+    this.following.add(stop);
+    const { log = silentLog, onProgress } = this.options;
+    try {
+      await new Follower(this.connection, kind, onChange, { log, onProgress, signal: abort.signal }).start();
+    } catch (error) {
+      stop();
+      throw error;
+    }
+    return stop;
+  }
+
+  /** Ends every watch and connection. */
+  close(): void {
+    for (const stop of this.following) stop();
+    this.connection.close();
+  }
+
+  private write<T>(method: string, path: string, object: object, options?: WriteOptions): Promise<T> {
+    const query = { fieldManager: options?.manager };
+    return this.connection.json({ method, path, query, body: JSON.stringify(object) });
+  }
+}
