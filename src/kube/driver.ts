@@ -171,6 +171,8 @@ export type DriverCapability =
 export interface Driver extends ControllerService {
   readonly name: string;
   readonly capabilities: ReadonlySet<DriverCapability>;
+  /** True for a driver that only plays a storage system, so that a missing Secret holds nothing up. */
+  readonly ignoresSecrets?: boolean;
 }
 
 /** Finds the driver of that name, if this process serves it. */
@@ -220,4 +222,14 @@ export function isFinalFailure(error: unknown): boolean {
     error instanceof DriverError &&
     !hasDriverCode(error, "Canceled", "DeadlineExceeded", "Unavailable", "ResourceExhausted", "Aborted")
   );
+}
+
+/** A volume that is a path on a node or a file server, and has no driver of its own. */
+export type PathVolume = { path: string; server?: string };
+
+/** Reclaims path volumes, as Kubernetes' controller manager does itself. */
+export interface PathReclaimer {
+  deletePath(volume: PathVolume): Promise<void>;
+  /** Empties it, for the Recycle policy. */
+  scrubPath(volume: PathVolume): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { annotationOf } from "../kube/metadata.js";
 import { Annotation } from "../kube/names.js";
-import type { ObjectMeta, StorageClass } from "../kube/objects.js";
+import type { Node, ObjectMeta, StorageClass } from "../kube/objects.js";
 
 interface Classed {
   metadata?: Partial<ObjectMeta>;
@@ -35,4 +35,20 @@ export function defaultClassAmong(classes: Iterable<StorageClass>): StorageClass
 
 export function waitsForConsumer(storageClass: StorageClass | undefined): boolean {
   return storageClass?.volumeBindingMode === "WaitForFirstConsumer";
+}
+
+/** The provisioner that the binder has asked to serve a claim. */
+export function provisionerOf(claim: Classed): string | undefined {
+  return annotationOf(claim, Annotation.provisioner) ?? annotationOf(claim, Annotation.betaProvisioner);
+}
+
+export function allowsTopologyOf({ allowedTopologies }: StorageClass, node: Node): boolean {
+  if (!allowedTopologies?.length) return true;
+  return allowedTopologies.some((term) =>
+    term.matchLabelExpressions?.every(({ key, values }) => values.includes(node.metadata.labels?.[key] ?? "")),
+  );
+}
+
+export function hasCompletedBinding(claim: Classed): boolean {
+  return annotationOf(claim, Annotation.bindCompleted) !== undefined;
 }

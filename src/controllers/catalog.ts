@@ -1,0 +1,78 @@
+import type { Drivers, PathReclaimer } from "../kube/driver.js";
+import type { FeatureGates } from "../kube/feature-gates.js";
+import type { Controller } from "../runtime/controller.js";
+import { AttachDetach } from "./attach-detach.js";
+import { attacher } from "./attacher.js";
+import { binder } from "./binder/binder.js";
+import { daemonSets } from "./daemonset.js";
+import { deployments } from "./deployment/deployment.js";
+import { disruptionBudgets } from "./disruption.js";
+import { endpoints } from "./endpoints/endpoints.js";
+import { ephemeralVolumes } from "./ephemeral.js";
+import { garbageCollector } from "./garbage-collector.js";
+import { jobs } from "./job.js";
+import { namespaceDefaults, namespaceDeletion } from "./namespaces.js";
+import { nodeLifecycle } from "./nodes/node-lifecycle.js";
+import { podCollector } from "./nodes/pod-collector.js";
+import { taintEviction } from "./nodes/taint-eviction.js";
+import { claimProtection, volumeProtection } from "./protection.js";
+import { provisioner } from "./provisioner/provisioner.js";
+import { quotaUsage } from "./quota.js";
+import { replicaSets } from "./replicaset.js";
+import { resizer } from "./resizer.js";
+import { Scheduler } from "./scheduler/scheduler.js";
+import { snapshotController } from "./snapshots/snapshot-controller.js";
+import { snapshotter } from "./snapshots/snapshotter.js";
+import { statefulSets } from "./statefulset/statefulset.js";
+
+export interface ControllerPorts {
+  drivers: Drivers;
+  featureGates: FeatureGates;
+  paths?: PathReclaimer;
+  /** The API server's certificate, for each namespace's `kube-root-ca.crt`. */
+  certificate?: string;
+}
+
+type Catalog = Record<string, (ports: ControllerPorts) => Controller[]>;
+
+/** What Kubernetes leaves to a CSI driver's sidecars. */
+export const SIDECAR_CONTROLLERS = {
+  provisioner: ({ drivers, featureGates }) => [
+    provisioner(drivers, { crossNamespace: featureGates.CrossNamespaceVolumeDataSource }),
+  ],
+  attacher: ({ drivers }) => [attacher(drivers)],
+  resizer: ({ drivers }) => [resizer(drivers)],
+  snapshotter: ({ drivers }) => [snapshotter(drivers)],
+} satisfies Catalog;
+
+/** What a cluster needs once, whatever its drivers, and can take from Stowage in place of its own. */
+export const CLUSTER_WIDE_CONTROLLERS = {
+  snapshot: () => [snapshotController()],
+  binder: ({ paths }) => [binder(paths)],
+  protection: () => [claimProtection(), volumeProtection()],
+  "attach-detach": () => [new AttachDetach()],
+  statefulset: () => [statefulSets()],
+} satisfies Catalog;
+
+/** Every controller of an embedded cluster. */
+export function allControllers(ports: ControllerPorts): Controller[] {
+  const catalog: Catalog = { ...CLUSTER_WIDE_CONTROLLERS, ...SIDECAR_CONTROLLERS };
+  return [
+    ...Object.values(catalog).flatMap((make) => make(ports)),
+    new Scheduler(),
+    ephemeralVolumes(),
+    garbageCollector(),
+    namespaceDeletion(),
+    namespaceDefaults(ports.certificate),
+    quotaUsage(),
+    deployments(),
+    replicaSets(),
+    daemonSets(),
+    jobs(),
+    disruptionBudgets(),
+    endpoints(),
+    nodeLifecycle(),
+    taintEviction(),
+    podCollector(),
+  ];
+}

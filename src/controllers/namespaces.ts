@@ -1,0 +1,126 @@
+import { withCondition } from "../kube/conditions.js";
+import { ConfigMaps, groupKindOf, Namespaces, Pods, resourceOf, ServiceAccounts } from "../kube/kinds.js";
+import { isTerminating, keyFor, unlessEmpty } from "../kube/metadata.js";
+import { Finalizer } from "../kube/names.js";
+import type { Condition, KubeObject, Namespace } from "../kube/objects.js";
+import { type Controller, on, onEach, onEveryKind } from "../runtime/controller.js";
+import { because, create, type Effect, ensure, ensureStatus, finalize, remove, together } from "../runtime/effects.js";
+import { namespaceKeys, objectsByNamespace } from "../runtime/indexes.js";
+import type { View } from "../runtime/view.js";
+
+const DEFAULT_ACCOUNT = "default";
+const ROOT_CERTIFICATE = "kube-root-ca.crt";
+
+function tally(names: string[], phrase: (name: string, count: number) => string): string {
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return Array.from(counts, ([name, count]) => phrase(name, count))
+    .sort()
+    .join(", ");
+}
+
+/** Tells the user what a deletion is waiting for. */
+function reportRemains(namespace: Namespace, remains: KubeObject[], view: View): Effect[] {
+  const kinds = remains.flatMap((object) => view.kindNamed(groupKindOf(object)) ?? []);
+  const resources = tally(
+    kinds.map(resourceOf),
+    (name, count) => `${name.includes(".") ? name : `${name}.`} has ${count} resource instances`,
+  );
+  const finalizers = tally(
+    remains.flatMap(({ metadata }) => metadata.finalizers ?? []),
+    (name, count) => `${name} in ${count} resource instances`,
+  );
+  const content: Condition = {
+    type: "NamespaceContentRemaining",
+    status: "True",
+    reason: "SomeResourcesRemain",
+    message: `Some resources are remaining: ${resources}`,
+  };
+  const held: Condition = {
+    type: "NamespaceFinalizersRemaining",
+    status: finalizers ? "True" : "False",
+    reason: finalizers ? "SomeFinalizersRemain" : "ContentHasNoFinalizers",
+    message: finalizers
+      ? `Some content in the namespace has finalizers remaining: ${finalizers}`
+      : "All content-preserving finalizers finished",
+  };
+  const conditions = withCondition(withCondition(namespace.status?.conditions, content, view.now()), held, view.now());
+  return ensureStatus(
+    Namespaces,
+    namespace,
+    { ...namespace.status, conditions },
+    because("the namespace is not yet empty", namespace),
+  );
+}
+
+/** Empties a deleted namespace, pods first as Kubernetes does, and then lets it go. */
+export function namespaceDeletion(): Controller {
+  return {
+    name: "namespace-controller",
+    watches: [
+      onEach(Namespaces, isTerminating),
+      onEveryKind(({ object }, view) =>
+        namespaceKeys(object).filter((name) => view.get(Namespaces, name)?.metadata.deletionTimestamp),
+      ),
+    ],
+    reconcile(name, view) {
+      const namespace = view.get(Namespaces, name);
+      const finalizers = namespace?.spec?.finalizers;
+      if (!namespace || !isTerminating(namespace) || !finalizers?.includes(Finalizer.namespace)) return [];
+      const contents = view.find(objectsByNamespace, name);
+      if (contents.length === 0) {
+        const spec = { finalizers: unlessEmpty(finalizers.filter((finalizer) => finalizer !== Finalizer.namespace)) };
+        return [finalize(Namespaces, { ...namespace, spec }, because(`namespace ${name} is empty`, namespace))];
+      }
+      const pods = contents.filter((object) => groupKindOf(object) === Pods.kind);
+      const due = pods.length > 0 ? pods : contents;
+      const deletions = due.flatMap((object) => {
+        const kind = view.kindNamed(groupKindOf(object));
+        if (!kind || isTerminating(object)) return [];
+        const cause = because(`${object.kind} ${object.metadata.name} is deleted with its namespace`, namespace);
+        return [[remove(kind, object, cause, { propagationPolicy: "Background" })]];
+      });
+      return deletions.length > 0 ? together(deletions) : reportRemains(namespace, due, view);
+    },
+  };
+}
+
+/** Gives each namespace its default ServiceAccount and, if there is one, the cluster's certificate. */
+export function namespaceDefaults(certificate?: string): Controller {
+  const namespaceOf = (name: string) => (transition: { object: KubeObject }) =>
+    transition.object.metadata.name === name ? namespaceKeys(transition.object) : [];
+  return {
+    name: "serviceaccount-controller",
+    watches: [
+      onEach(Namespaces),
+      on(ServiceAccounts, namespaceOf(DEFAULT_ACCOUNT)),
+      on(ConfigMaps, namespaceOf(ROOT_CERTIFICATE)),
+    ],
+    reconcile(name, view) {
+      const namespace = view.get(Namespaces, name);
+      if (!namespace || isTerminating(namespace)) return [];
+      const cause = because("every namespace has one", namespace);
+      const account = {
+        apiVersion: "v1",
+        kind: "ServiceAccount",
+        metadata: { name: DEFAULT_ACCOUNT, namespace: name },
+      };
+      const effects = view.get(ServiceAccounts, keyFor(name, DEFAULT_ACCOUNT))
+        ? []
+        : [create(ServiceAccounts, account, cause)];
+      if (!certificate) return effects;
+      const data = { "ca.crt": certificate };
+      const published = view.get(ConfigMaps, keyFor(name, ROOT_CERTIFICATE));
+      const draft = {
+        apiVersion: "v1",
+        kind: "ConfigMap",
+        metadata: { name: ROOT_CERTIFICATE, namespace: name },
+        data,
+      };
+      const publishing = published
+        ? ensure(ConfigMaps, published, { ...published, data }, cause)
+        : [create(ConfigMaps, draft, cause)];
+      return together([effects, publishing]);
+    },
+  };
+}

@@ -1,0 +1,81 @@
+import type { Drivers } from "../../kube/driver.js";
+import {
+  Attachments,
+  Claims,
+  CsiNodes,
+  Nodes,
+  ReferenceGrants,
+  SnapshotContents,
+  Snapshots,
+  StorageClasses,
+  Volumes,
+} from "../../kube/kinds.js";
+import { hasFinalizer, keyOf, withoutFinalizer } from "../../kube/metadata.js";
+import { Finalizer } from "../../kube/names.js";
+import type { KubeObject } from "../../kube/objects.js";
+import { provisionerOf } from "../../rules/storage-class.js";
+import { type Controller, on, reading } from "../../runtime/controller.js";
+import { because, type Effect, update } from "../../runtime/effects.js";
+import { tagged, taggedKeys, untag } from "../../runtime/keys.js";
+import { indexOf, keysFrom, type View } from "../../runtime/view.js";
+import { awaitedSourceKeys, claimsByAwaitedSource } from "../data-source.js";
+import { reconcileOwnVolume } from "./delete.js";
+import { Provisioning } from "./provision.js";
+
+const awaitingClaims = indexOf(Claims, (claim) =>
+  keysFrom(!claim.spec.volumeName && provisionerOf(claim) && "awaiting"),
+);
+
+function everyAwaiting(_transition: unknown, view: View): string[] {
+  return taggedKeys("claim", view.find(awaitingClaims, "awaiting"));
+}
+
+function copiesOf(source: KubeObject, view: View): string[] {
+  return taggedKeys("claim", view.find(claimsByAwaitedSource, tagged(source.kind, keyOf(source))));
+}
+
+function releaseCloneSource(key: string, view: View): Effect[] {
+  const source = view.get(Claims, key);
+  if (
+    !source ||
+    !hasFinalizer(source, Finalizer.cloneSource) ||
+    view.count(claimsByAwaitedSource, tagged(Claims.kind, key)) > 0
+  )
+    return [];
+  return [
+    update(Claims, withoutFinalizer(source, Finalizer.cloneSource), because("the claim's clones are made", source)),
+  ];
+}
+
+/** Makes and deletes the disks of the given drivers. */
+export function provisioner(drivers: Drivers, { crossNamespace = false } = {}): Controller {
+  const provisioning = new Provisioning(drivers);
+  return {
+    name: "csi-provisioner",
+    watches: [
+      on(Claims, ({ object, before }, view) => [
+        ...keysFrom(provisionerOf(object) && tagged("claim", keyOf(object))),
+        ...keysFrom(hasFinalizer(object, Finalizer.cloneSource) && tagged(Claims.kind, keyOf(object))),
+        ...(before ? awaitedSourceKeys(before) : []),
+        ...copiesOf(object, view),
+      ]),
+      on(Volumes, ({ object }) => [tagged("volume", object.metadata.name)]),
+      on(Attachments, ({ object, after }) =>
+        after ? [] : [tagged("volume", object.spec.source.persistentVolumeName ?? "")],
+      ),
+      on(Snapshots, ({ object }, view) => copiesOf(object, view)),
+      on(StorageClasses, everyAwaiting),
+      on(CsiNodes, everyAwaiting),
+      ...(crossNamespace ? [on(ReferenceGrants, everyAwaiting)] : []),
+      reading(SnapshotContents),
+      reading(Nodes),
+    ],
+    reconcile(taggedKey, view) {
+      const [tag, key] = untag(taggedKey);
+      if (tag === "claim") return provisioning.reconcile(key, view);
+      if (tag === Claims.kind) return releaseCloneSource(key, view);
+      const volume = tag === "volume" ? view.get(Volumes, key) : undefined;
+      return volume ? reconcileOwnVolume(volume, drivers, view) : [];
+    },
+  };
+}

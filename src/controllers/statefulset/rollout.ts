@@ -1,0 +1,112 @@
+import { isTerminating } from "../../kube/metadata.js";
+import { Label } from "../../kube/names.js";
+import type { ControllerRevision, Pod, StatefulSet } from "../../kube/objects.js";
+import { availableAtMs, hasFinished } from "../../kube/pods.js";
+import { belongsToEarlierPod, firstOrdinalOf, wantsOrdinal } from "../../rules/claim-retention.js";
+import { because, type Effect, together } from "../../runtime/effects.js";
+import type { View } from "../../runtime/view.js";
+import { MOST_PODS_AT_ONCE } from "../workload-pods.js";
+import { alignClaimOwners, claimsOfPod, createMissingClaims, createPod, deletePod, maintainPod } from "./replica.js";
+
+/** A set, its pods by ordinal, and the revisions that it is moving from and to. */
+export interface Rollout {
+  set: StatefulSet;
+  pods: Map<number, Pod>;
+  current: ControllerRevision;
+  target: ControllerRevision;
+}
+
+/** What one ordinal needs, and whether an ordered set may go past it. */
+interface Step {
+  effects: Effect[];
+  clear: boolean;
+}
+
+export function revisionNameOf(pod: Pod): string | undefined {
+  return pod.metadata.labels?.[Label.revisionHash];
+}
+
+function isHealthy(pod: Pod | undefined, set: StatefulSet, view: View): boolean {
+  return (
+    pod?.status?.phase === "Running" &&
+    !isTerminating(pod) &&
+    availableAtMs(pod, set.spec.minReadySeconds) <= view.now()
+  );
+}
+
+function isOrdered(set: StatefulSet): boolean {
+  return set.spec.podManagementPolicy !== "Parallel";
+}
+
+function firstUpdatedOrdinal(set: StatefulSet): number {
+  return firstOrdinalOf(set) + (set.spec.updateStrategy?.rollingUpdate?.partition ?? 0);
+}
+
+function stepFor({ set, pods, current, target }: Rollout, ordinal: number, view: View): Step {
+  const pod = pods.get(ordinal);
+  const name = pod?.metadata.name ?? `${set.metadata.name}-${ordinal}`;
+  if (!pod) {
+    if (claimsOfPod(set, name, view).some((claim) => belongsToEarlierPod(claim, set, name)))
+      return { effects: [], clear: false };
+    return {
+      effects: createPod(set, ordinal, ordinal < firstUpdatedOrdinal(set) ? current : target, view),
+      clear: false,
+    };
+  }
+  if (hasFinished(pod))
+    return { effects: deletePod(set, pod, because(`Pod ${name} has ended, and is replaced`, pod)), clear: false };
+  const claims = pod.status?.phase === "Pending" && !isTerminating(pod) ? createMissingClaims(set, name, view) : [];
+  const clear = isHealthy(pod, set, view);
+  return { effects: clear || !isOrdered(set) ? [...claims, ...maintainPod(set, pod, ordinal, view)] : claims, clear };
+}
+
+function scaleDown(set: StatefulSet, surplus: Pod[], view: View): Effect[] {
+  const { name } = set.metadata;
+  const dismiss = (pod: Pod): Effect[] =>
+    deletePod(
+      set,
+      pod,
+      because(`StatefulSet ${name} scales to ${set.spec.replicas}, and deletes Pod ${pod.metadata.name}`, set),
+    );
+  // Every surplus claim has its owner before any pod goes, for afterwards nothing would lead to it.
+  const owners = together(surplus.map((pod) => alignClaimOwners(set, pod, view)));
+  if (!isOrdered(set)) return [...owners, ...together(surplus.map(dismiss))];
+
+  const [highest, ...lower] = surplus;
+  // An unhealthy pod goes only if no lower one is unhealthy too.
+  const mustWait = !isHealthy(highest, set, view) && lower.some((pod) => !isHealthy(pod, set, view));
+  return highest && !mustWait ? [...owners, ...dismiss(highest)] : owners;
+}
+
+function replaceNext({ set, pods, target }: Rollout, view: View): Effect[] {
+  if (set.spec.updateStrategy?.type === "OnDelete") return [];
+  for (let ordinal = firstOrdinalOf(set) + set.spec.replicas - 1; ordinal >= firstUpdatedOrdinal(set); ordinal--) {
+    const pod = pods.get(ordinal);
+    if (pod && revisionNameOf(pod) !== target.metadata.name) {
+      return deletePod(
+        set,
+        pod,
+        because(`StatefulSet ${set.metadata.name} replaces Pod ${pod.metadata.name} with its new template`, set),
+      );
+    }
+    if (!isHealthy(pod, set, view)) break;
+  }
+  return [];
+}
+
+/** The next things to do for a set: make pods from the bottom, remove from the top, then update from the top. */
+export function advance(rollout: Rollout, view: View): Effect[] {
+  const { set, pods } = rollout;
+  const branches: Effect[][] = [];
+  for (let ordinal = firstOrdinalOf(set); wantsOrdinal(set, ordinal); ordinal++) {
+    const { effects, clear } = stepFor(rollout, ordinal, view);
+    if (effects.length > 0) branches.push(effects);
+    if ((!clear && isOrdered(set)) || branches.length >= MOST_PODS_AT_ONCE) return together(branches);
+  }
+  const surplus = [...pods]
+    .filter(([ordinal]) => !wantsOrdinal(set, ordinal))
+    .sort(([a], [b]) => b - a)
+    .map(([, pod]) => pod);
+  const updates = isOrdered(set) && surplus.length > 0 ? [] : replaceNext(rollout, view);
+  return [...together(branches), ...scaleDown(set, surplus, view), ...updates];
+}

@@ -1,0 +1,56 @@
+import { controllerReferenceTo, keyFor } from "../kube/metadata.js";
+import type { KubeObject, OwnerReference, PersistentVolumeClaim, Pod, StatefulSet } from "../kube/objects.js";
+import { splitOrdinal } from "../kube/pods.js";
+
+export function firstOrdinalOf(set: StatefulSet): number {
+  return set.spec.ordinals?.start ?? 0;
+}
+
+export function wantsOrdinal(set: StatefulSet, ordinal: number): boolean {
+  return ordinal >= firstOrdinalOf(set) && ordinal < firstOrdinalOf(set) + set.spec.replicas;
+}
+
+/** The keys of the claims that a set's templates give to the pod of this name. */
+export function templateClaimKeys(set: StatefulSet, podName: string): string[] {
+  return (set.spec.volumeClaimTemplates ?? []).map(({ metadata }) =>
+    keyFor(set.metadata.namespace, `${metadata?.name}-${podName}`),
+  );
+}
+
+/** Who should own a claim under a set's retention policy, with the reason. */
+export type Ownership =
+  { kind: "settled" } | { kind: "change"; owners: OwnerReference[]; owner: "pod" | "set" | "nobody"; rival: boolean };
+
+function names(reference: OwnerReference, object: KubeObject): boolean {
+  return reference.kind === object.kind && reference.name === object.metadata.name;
+}
+
+function ownerUnderPolicy(set: StatefulSet, pod: Pod): "pod" | "set" | "nobody" {
+  const policy = set.spec.persistentVolumeClaimRetentionPolicy;
+  const surplus = !wantsOrdinal(set, splitOrdinal(pod.metadata.name)?.ordinal ?? -1);
+  if (surplus && policy?.whenScaled === "Delete") return "pod";
+  return policy?.whenDeleted === "Delete" ? "set" : "nobody";
+}
+
+export function ownershipOf(claim: PersistentVolumeClaim, set: StatefulSet, pod: Pod): Ownership {
+  const references = claim.metadata.ownerReferences ?? [];
+  const ours = references.filter((reference) => names(reference, set) || names(reference, pod));
+  // A claim that still names an earlier set or pod is the garbage collector's business.
+  if (ours.some(({ uid }) => uid !== set.metadata.uid && uid !== pod.metadata.uid)) return { kind: "settled" };
+
+  const others = references.filter((reference) => !ours.includes(reference));
+  const rival = others.some((reference) => reference.controller);
+  const owner = rival ? "nobody" : ownerUnderPolicy(set, pod);
+  const wanted = owner === "nobody" ? [] : [controllerReferenceTo(owner === "pod" ? pod : set)];
+  const settled =
+    ours.length === wanted.length && ours.every(({ uid, controller }) => controller && uid === wanted[0]?.uid);
+  return settled ? { kind: "settled" } : { kind: "change", owners: [...others, ...wanted], owner, rival };
+}
+
+/** Whether a claim is about to go with an earlier pod of this name, so that a new pod must not take it up. */
+export function belongsToEarlierPod(claim: PersistentVolumeClaim, set: StatefulSet, podName: string): boolean {
+  return (
+    set.spec.persistentVolumeClaimRetentionPolicy?.whenScaled === "Delete" &&
+    (claim.metadata.ownerReferences?.some(({ kind, name }) => kind === "Pod" && name === podName) ?? false)
+  );
+}

@@ -1,0 +1,29 @@
+import { withoutConditions } from "../kube/conditions.js";
+import type { ClaimStatus, PersistentVolumeClaim, Quantity, ResizeStatus } from "../kube/objects.js";
+import { compareQuantities } from "../kube/quantity.js";
+
+export function resizeStepOf(claim: PersistentVolumeClaim): ResizeStatus | undefined {
+  return claim.status?.allocatedResourceStatuses?.storage;
+}
+
+export function wantsMoreRoom({ spec, status }: PersistentVolumeClaim): boolean {
+  const capacity = status?.capacity?.storage;
+  return capacity !== undefined && compareQuantities(spec.resources.requests.storage, capacity) > 0;
+}
+
+/** Whether the disk has grown, and the rest is up to the node that next mounts it. */
+export function awaitsNodeResize(claim: PersistentVolumeClaim): boolean {
+  return resizeStepOf(claim)?.startsWith("Node") ?? false;
+}
+
+/** A claim's status once its growth is complete. */
+export function resizedStatus({ status }: PersistentVolumeClaim, storage: Quantity): ClaimStatus {
+  const conditions = withoutConditions(
+    status?.conditions,
+    "Resizing",
+    "FileSystemResizePending",
+    "ControllerResizeError",
+    "NodeResizeError",
+  );
+  return { ...status, capacity: { storage }, allocatedResourceStatuses: undefined, conditions };
+}
