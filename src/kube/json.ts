@@ -16,3 +16,34 @@ export function sameJson(a: unknown, b: unknown): boolean {
   for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
   return true;
 }
+
+/** A key of the record itself: users' keys may be "constructor" or "__proto__". */
+export function fieldOf(record: unknown, key: string): unknown {
+  return isRecord(record) && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+/** Sets a key of any name in a record that is still being built. Undefined removes it. */
+export function setField<T>(record: Record<string, T>, key: string, value: T | undefined): void {
+  if (value === undefined) delete record[key];
+  else if (key !== "__proto__") record[key] = value;
+  else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/** The value at a path of keys, or undefined if any step is missing. */
+export function valueAt(root: unknown, path: readonly string[]): unknown {
+  return path.reduce(fieldOf, root);
+}
+
+/** A copy with the value at a path of keys, sharing all else. */
+export function withValueAt<T>(root: T, [key, ...rest]: readonly string[], value: unknown): T {
+  if (key === undefined) return value as T;
+  const copy: Record<string, unknown> = isRecord(root) ? { ...root } : {};
+  setField(copy, key, withValueAt(fieldOf(root, key), rest, value));
+  return copy as T;
+}
+
+/** Whether lists and objects nest more than `depth` levels deep. */
+export function nestsDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((child) => nestsDeeperThan(child, depth - 1));
+}

@@ -1,0 +1,85 @@
+import { type Cancel, timestamp } from "../kube/clock.js";
+import type { Cluster } from "../kube/cluster.js";
+import { isRecord, valueAt } from "../kube/json.js";
+import { Definitions, groupKindOf } from "../kube/kinds.js";
+import { withMetadata } from "../kube/metadata.js";
+import type { KubeObject } from "../kube/objects.js";
+import { badRequest, StatusError } from "../kube/status.js";
+import { Backend, type BackendOptions } from "./backend.js";
+import { expireEvents } from "./event-expiry.js";
+import { checkNesting } from "./limits.js";
+import { LocalCluster } from "./local-cluster.js";
+import { create } from "./operations/create.js";
+import { patch } from "./operations/patch.js";
+
+export interface ApplyOptions {
+  manager: string;
+  /** For a namespaced object that names none. The default is "default". */
+  namespace?: string;
+  /** Takes fields from other managers instead of refusing with a conflict. */
+  force?: boolean;
+  onWarning?: (message: string) => void;
+}
+
+/** A Kubernetes API server over a store. It creates no objects of its own, and listens on no port. */
+export class ApiServer {
+  readonly cluster: Cluster;
+  /** For the HTTP layer. */
+  readonly backend: Backend;
+  private readonly stopExpiry: Cancel;
+
+  constructor(private readonly options: BackendOptions) {
+    this.backend = new Backend(options);
+    this.cluster = new LocalCluster(this.backend);
+    this.stopExpiry = expireEvents(options.store, options.clock);
+  }
+
+  /** Applies an untrusted manifest on the server's side, refusing unknown fields. One with only a generateName is created. */
+  async apply(
+    manifest: unknown,
+    { manager, namespace = "default", force, onWarning }: ApplyOptions,
+  ): Promise<KubeObject> {
+    checkNesting(manifest);
+    const [apiVersion, kind, name, ownNamespace] = [
+      ["apiVersion"],
+      ["kind"],
+      ["metadata", "name"],
+      ["metadata", "namespace"],
+    ]
+      .map((path) => valueAt(manifest, path))
+      .map((value) => (typeof value === "string" && value ? value : undefined));
+    if (!isRecord(manifest) || !apiVersion || !kind)
+      throw badRequest("a manifest must be an object with an apiVersion and a kind");
+    const resource = this.backend.registry.ofKind({ apiVersion, kind });
+    if (!resource?.verbs.includes("patch")) {
+      throw new StatusError(404, "NotFound", `no matches for kind "${kind}" in version "${apiVersion}"`);
+    }
+    const target = { name, namespace: resource.namespaced ? (ownNamespace ?? namespace) : undefined };
+    return this.backend.write(resource, { manager, fieldValidation: "Strict", warn: onWarning }, (write) =>
+      name ? patch(write, target, { type: "apply", body: manifest, force }).object : create(write, target, manifest),
+    );
+  }
+
+  /** Stores the objects of a saved cluster as they are, apart from new resourceVersions. Nothing is admitted or validated. */
+  async restore(objects: Iterable<KubeObject>): Promise<void> {
+    const { store, clock, random } = this.options;
+    const all = [...objects];
+    const isDefinition = (object: KubeObject): boolean => groupKindOf(object) === groupKindOf(Definitions);
+    for (const group of [all.filter(isDefinition), all.filter((object) => !isDefinition(object))]) {
+      await store.transact((transaction) => {
+        for (const object of group) {
+          const { uid = random.uid(), creationTimestamp = timestamp(clock.now()) } = object.metadata;
+          transaction.put(
+            this.backend.registry.adopt(object).collection,
+            withMetadata(object, { uid, creationTimestamp }),
+          );
+        }
+      });
+    }
+  }
+
+  /** Cancels the server's timers. The store stays open. */
+  close(): void {
+    this.stopExpiry();
+  }
+}

@@ -1,0 +1,82 @@
+import type { Clock } from "../kube/clock.js";
+import { DEFAULT_FEATURE_GATES, type FeatureGates } from "../kube/feature-gates.js";
+import type { Kind } from "../kube/kinds.js";
+import type { KubeObject } from "../kube/objects.js";
+import type { Random } from "../kube/random.js";
+import { StatusError } from "../kube/status.js";
+import type { Store } from "../store/store.js";
+import { Registry } from "./registry.js";
+import { present, type Resource, type Write } from "./resource.js";
+
+export interface BackendOptions {
+  store: Store;
+  clock: Clock;
+  random: Random;
+  featureGates?: FeatureGates;
+  /** Awaited before each HTTP request for a kind, so that a fork can load the kind on first use. */
+  beforeRequest?: (kind: Kind) => Promise<void>;
+}
+
+export type WriteRequest = Partial<Pick<Write, "manager" | "subresource" | "fieldValidation" | "warn">> & {
+  dryRun?: boolean;
+};
+
+const ignore = (): void => {};
+
+/** What the in-process and HTTP faces of one server share. */
+export class Backend {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly registry: Registry;
+  private readonly featureGates: FeatureGates;
+
+  constructor(private readonly options: BackendOptions) {
+    this.store = options.store;
+    this.clock = options.clock;
+    this.featureGates = options.featureGates ?? DEFAULT_FEATURE_GATES;
+    this.registry = new Registry(this.store, this.featureGates);
+  }
+
+  /** Every HTTP request for a kind gets its resource here. */
+  async open(apiVersion: string, plural: string): Promise<Resource> {
+    const resource = this.registry.at(apiVersion, plural);
+    if (!resource) throw this.notServed();
+    await this.options.beforeRequest?.(resource);
+    return resource;
+  }
+
+  notServed(): StatusError {
+    return new StatusError(404, "NotFound", "the server could not find the requested resource", {});
+  }
+
+  get<T extends KubeObject = KubeObject>(resource: Resource, key: string): T | undefined {
+    const object = this.store.collection(resource.collection).objects.get(key);
+    return object && present<T>(resource, object);
+  }
+
+  /** Does `work` in one transaction, and answers once that is committed. */
+  write<T>(resource: Resource, request: WriteRequest, work: (write: Write) => T): Promise<T> {
+    const { manager = "stowage", subresource, fieldValidation = "Ignore", warn = ignore, dryRun } = request;
+    const { featureGates, resourceHolding } = this;
+    const { random } = this.options;
+    const nowMs = this.clock.now();
+    return this.store.transact(
+      (transaction) =>
+        work({
+          resource,
+          transaction,
+          nowMs,
+          random,
+          featureGates,
+          resourceHolding,
+          manager,
+          subresource,
+          fieldValidation,
+          warn,
+        }),
+      dryRun,
+    );
+  }
+
+  private readonly resourceHolding = (collection: string): Resource | undefined => this.registry.holding(collection);
+}

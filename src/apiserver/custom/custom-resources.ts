@@ -1,0 +1,83 @@
+import type { Kind } from "../../kube/kinds.js";
+import { groupOf } from "../../kube/kinds.js";
+import type { KubeObject } from "../../kube/objects.js";
+import type { Behaviour, Resource } from "../resource.js";
+import type { ObjectShape } from "../schema/shape.js";
+import { type Column, since } from "../tables/columns.js";
+import type { DefinedVersion, DefinitionSpec, JsonSchema, PrinterColumn } from "./definition.js";
+import { readerOf } from "./json-path.js";
+import { resourceShapeFor } from "./schema-shape.js";
+import { validateSchema } from "./schema-validation.js";
+
+const VERBS = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
+const ANYTHING: JsonSchema = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+export const AGE_COLUMN: PrinterColumn = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
+
+function cellOf(value: unknown, type: string, nowMs: number): unknown {
+  if (value === undefined || value === null) return null;
+  if (type === "string") return typeof value === "object" ? JSON.stringify(value) : String(value);
+  if (type === "date") return typeof value === "string" ? since(value, nowMs) : null;
+  return typeof value === (type === "integer" ? "number" : type) ? value : null;
+}
+
+function columnOf({ jsonPath, ...column }: PrinterColumn): Column {
+  const read = readerOf(jsonPath);
+  return { ...column, cell: (object, nowMs) => cellOf(read(object), column.type, nowMs) };
+}
+
+function behaviourOf(version: DefinedVersion, schema: JsonSchema): Behaviour {
+  const validate: Behaviour["validate"] = (object, at, old) => validateSchema(object, schema, at, old);
+  const selectable = version.selectableFields?.map(({ jsonPath }) => [jsonPath.slice(1), readerOf(jsonPath)]);
+  return {
+    validate,
+    validateStatus: validate,
+    countsGenerations: true,
+    needsVersion: true,
+    columns: (version.additionalPrinterColumns ?? [AGE_COLUMN]).map(columnOf),
+    selectableFields: Object.fromEntries(selectable ?? []) as Record<string, (object: KubeObject) => unknown>,
+  };
+}
+
+function stepsOf(path: string): string[] {
+  return path.split(".").slice(1);
+}
+
+export function resourceOfVersion({ group, names, scope }: DefinitionSpec, version: DefinedVersion): Resource {
+  const apiVersion = group ? `${group}/${version.name}` : version.name;
+  const schema = version.schema?.openAPIV3Schema ?? ANYTHING;
+  const { status, scale } = version.subresources ?? {};
+  let shape: ObjectShape | undefined;
+  return {
+    ...names,
+    apiVersion,
+    namespaced: scope === "Namespaced",
+    collection: group ? `${names.plural}.${group}` : names.plural,
+    singular: names.singular ?? names.kind.toLowerCase(),
+    listKind: names.listKind ?? `${names.kind}List`,
+    verbs: VERBS,
+    subresources: [...(scale ? ["scale"] : []), ...(status ? ["status"] : [])],
+    scale: scale && {
+      specReplicas: stepsOf(scale.specReplicasPath),
+      statusReplicas: stepsOf(scale.statusReplicasPath),
+      selector: scale.labelSelectorPath ? stepsOf(scale.labelSelectorPath) : undefined,
+    },
+    get shape(): ObjectShape {
+      shape ??= resourceShapeFor(schema);
+      return shape;
+    },
+    behaviour: behaviourOf(version, schema),
+    isCustom: true,
+    schema,
+    deprecation: version.deprecated
+      ? (version.deprecationWarning ?? `${apiVersion} ${names.kind} is deprecated`)
+      : undefined,
+  };
+}
+
+/** A definition for a kind that is known by name alone, or by a schema of Stowage's own. */
+export function definedResource(kind: Kind, version: Partial<DefinedVersion> = {}, shortNames?: string[]): Resource {
+  const served = { name: kind.apiVersion.split("/").at(-1) ?? "", served: true, storage: true, ...version };
+  const names = { kind: kind.kind, plural: kind.plural, shortNames };
+  const scope = kind.namespaced ? "Namespaced" : "Cluster";
+  return resourceOfVersion({ group: groupOf(kind.apiVersion), names, scope, versions: [served] }, served);
+}

@@ -1,0 +1,29 @@
+import { fieldOf, isRecord } from "../../kube/json.js";
+
+const STEP = /\.((?:\\.|[^.[\\])+)|\[(-?\d+|\*)\]|\['([^']*)'\]|\[\?\(@([^=!]*?)\s*(==|!=)\s*["']?(.*?)["']?\s*\)\]/gy;
+
+type Step = (value: unknown) => unknown[];
+
+function childrenOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : isRecord(value) ? Object.values(value) : [];
+}
+
+function stepOf([, name, index, quoted, left = "", operator, right]: RegExpMatchArray): Step {
+  if (name === "*" || index === "*") return childrenOf;
+  if (index) return (value) => (Array.isArray(value) ? [value.at(Number(index))] : []);
+  if (!operator) return (value) => [fieldOf(value, quoted ?? name?.replace(/\\(.)/g, "$1") ?? "")];
+  const read = readerOf(left);
+  return (value) => childrenOf(value).filter((item) => (String(read(item)) === right) === (operator === "=="));
+}
+
+/**
+ * Reads the first match of a JSONPath as printer columns use them: fields, indexes, wildcards, and
+ * filters such as `[?(@.type=="Ready")]`. Any other path matches nothing.
+ */
+export function readerOf(path: string): (root: unknown) => unknown {
+  const matches = [...path.matchAll(STEP)];
+  if (matches.map(([text]) => text).join("") !== path) return () => undefined;
+  const steps = matches.map(stepOf);
+  return (root) =>
+    steps.reduce((values: unknown[], step) => values.flatMap(step), [root]).find((value) => value !== undefined);
+}

@@ -1,0 +1,104 @@
+import { timingSafeEqual } from "node:crypto";
+import { type Context, Hono } from "hono";
+import { StatusError } from "../../kube/status.js";
+import type { ApiServer } from "../api-server.js";
+import type { Backend } from "../backend.js";
+import { KUBERNETES_VERSION } from "../schema/facts.js";
+import { addressOf, Call } from "./call.js";
+import { AGGREGATED, aggregatedDiscovery, apiGroups, resourceList } from "./discovery.js";
+import { openApiDocument, openApiIndex } from "./openapi.js";
+import { errorReply, jsonReply } from "./replies.js";
+import { serveCall } from "./verbs.js";
+import { Watches } from "./watch.js";
+
+export interface AppOptions {
+  token: string;
+  isReady(): boolean;
+  /** Mounted at /stowage, behind the token. */
+  routes?: Hono;
+}
+
+const OPENAPI_V2 = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
+
+export function authenticate(authorization: string | undefined, token: string): void {
+  const given = Buffer.from(authorization?.replace(/^bearer /i, "Bearer ") ?? "");
+  const wanted = Buffer.from(`Bearer ${token}`);
+  if (given.length !== wanted.length || !timingSafeEqual(given, wanted))
+    throw new StatusError(401, "Unauthorized", "Unauthorized");
+}
+
+/** The Kubernetes API as a function from a Request to a Response. It needs no port. */
+export function createApp(
+  { backend }: ApiServer,
+  { token, isReady, routes }: AppOptions,
+  watches = new Watches(),
+): Hono {
+  const app = new Hono({ strict: false });
+  app.onError(errorReply);
+  app.notFound(() => errorReply(backend.notServed()));
+
+  app.on("GET", ["/livez", "/healthz"], (c) => c.text("ok"));
+  app.get("/readyz", (c) =>
+    isReady() ? c.text("ok") : c.text("readyz check failed: the cluster is starting or stopping", 500),
+  );
+  app.get("/version", (c) => {
+    const platform = `${process.platform}/${process.arch === "x64" ? "amd64" : process.arch}`;
+    const build = { gitCommit: "", gitTreeState: "", buildDate: "", goVersion: "", compiler: "", platform };
+    return c.json({ ...KUBERNETES_VERSION, gitVersion: `${KUBERNETES_VERSION.gitVersion}+stowage`, ...build });
+  });
+
+  app.use((c, next) => {
+    authenticate(c.req.header("authorization"), token);
+    return next();
+  });
+  if (routes) app.route("/stowage", routes);
+  serveDocuments(app, backend);
+  app.on("ALL", ["/api/*", "/apis/*"], async ({ req }) => {
+    const address = addressOf(new URL(req.url).pathname);
+    if (!address) throw backend.notServed();
+    const resource = await backend.open(address.apiVersion, address.plural);
+    return serveCall(new Call(backend, resource, address, req), watches);
+  });
+  return app;
+}
+
+/** Discovery and OpenAPI. */
+function serveDocuments(app: Hono, backend: Backend): void {
+  const { registry } = backend;
+  const document = (path: string, build: (c: Context) => object | undefined): void => {
+    app.get(path, (c) => {
+      const found = build(c);
+      return found ? c.json(found) : c.notFound();
+    });
+  };
+  for (const root of ["/api", "/apis"]) {
+    app.get(root, (c, next) =>
+      c.req.header("accept")?.includes("v=v2;as=APIGroupDiscoveryList")
+        ? jsonReply(JSON.stringify(aggregatedDiscovery(registry, root === "/api")), 200, [], AGGREGATED)
+        : next(),
+    );
+  }
+  const apiVersionIn = ({ req }: Context): string => `${req.param("group")}/${req.param("version")}`;
+  document("/api", () => ({ kind: "APIVersions", versions: ["v1"], serverAddressByClientCIDRs: [] }));
+  document("/apis", () => ({ kind: "APIGroupList", apiVersion: "v1", groups: apiGroups(registry) }));
+  document("/api/v1", () => resourceList(registry, "v1"));
+  document("/apis/:group", ({ req }) => {
+    const group = apiGroups(registry).find(({ name }) => name === req.param("group"));
+    return group && { kind: "APIGroup", apiVersion: "v1", ...group };
+  });
+  document("/apis/:group/:version", (c) => resourceList(registry, apiVersionIn(c)));
+  document("/openapi/v3", () => openApiIndex(registry));
+  document("/openapi/v3/api/v1", () => openApiDocument(registry, "v1"));
+  document("/openapi/v3/apis/:group/:version", (c) => openApiDocument(registry, apiVersionIn(c)));
+  // kubectl needs version 2 for a List, and an empty one makes it leave validation to the server.
+  app.get("/openapi/v2", (c) =>
+    c.req.header("accept")?.includes("protobuf")
+      ? c.body("", 200, { "content-type": OPENAPI_V2 })
+      : c.json({
+          swagger: "2.0",
+          info: { title: "Kubernetes", version: KUBERNETES_VERSION.gitVersion },
+          paths: {},
+          definitions: {},
+        }),
+  );
+}

@@ -1,0 +1,98 @@
+import { boolYaml11Tag, CORE_SCHEMA, defineScalarTag, loadAll, mergeTag, NOT_RESOLVED, YAMLException } from "js-yaml";
+import { UserError } from "../kube/errors.js";
+import { nestsDeeperThan } from "../kube/json.js";
+
+export const MAX_MANIFEST_NESTING = 200;
+/** How many values aliases may add to a document, beyond one for each character of the text. */
+export const MAX_ALIASED_VALUES = 1_000_000;
+
+const INTEGER = /^([-+]?)(0x[\da-f]+|0b[01]+|0o?[0-7]+|[1-9]\d*|0)$/i;
+const FLOAT = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i;
+const NUMBER_STARTS = [..."0123456789+-."];
+
+/** kubectl reads 0644 and 0o644 as octal and ignores underscores, but leaves dates and times such as 12:30 as text. */
+function numberTag(
+  name: string,
+  read: (digits: string) => number | undefined,
+): ReturnType<typeof defineScalarTag<number>> {
+  return defineScalarTag<number>(`tag:yaml.org,2002:${name}`, {
+    implicit: true,
+    implicitFirstChars: NUMBER_STARTS,
+    resolve(source) {
+      const value = read(source.replaceAll("_", ""));
+      return value !== undefined && Number.isFinite(value) ? value : NOT_RESOLVED;
+    },
+    identify: () => false,
+  });
+}
+
+const KUBECTL_SCHEMA = CORE_SCHEMA.withTags(
+  boolYaml11Tag,
+  mergeTag,
+  numberTag("int", (text) => {
+    const [, sign, digits] = INTEGER.exec(text) ?? [];
+    return digits === undefined ? undefined : Number(digits.replace(/^0(?=\d)/, "0o")) * (sign === "-" ? -1 : 1);
+  }),
+  numberTag("float", (text) => (FLOAT.test(text) ? Number(text) : undefined)),
+);
+
+/** Walks what aliases expand to, and gives up as soon as that is too much. */
+function checkExpansion(documents: unknown[], budget: number, sourceName: string): void {
+  let left = budget;
+  const visit = (value: unknown, depth: number): void => {
+    if (--left < 0) throw new UserError(`${sourceName}: its aliases expand to more than ${MAX_ALIASED_VALUES} values`);
+    if (typeof value !== "object" || value === null) return;
+    if (depth > MAX_MANIFEST_NESTING) throw tooDeep(sourceName);
+    for (const child of Object.values(value)) visit(child, depth + 1);
+  };
+  visit(documents, 0);
+}
+
+function tooDeep(sourceName: string): UserError {
+  return new UserError(`${sourceName}: it nests more than ${MAX_MANIFEST_NESTING} levels deep`);
+}
+
+/** One JSON value, or several one after another as jq prints them. Undefined if the text is anything else. */
+function parseJson(text: string): unknown[] | undefined {
+  if (!/^\s*\{/.test(text)) return undefined;
+  try {
+    return [JSON.parse(text)];
+  } catch {
+    const values: unknown[] = [];
+    let [depth, start] = [0, 0];
+    try {
+      for (const { 0: token, index } of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[{}]/g)) {
+        if (token === "{") depth++;
+        if (token !== "}" || --depth > 0) continue;
+        values.push(JSON.parse(text.slice(start, index + 1)));
+        start = index + 1;
+      }
+    } catch {
+      return undefined;
+    }
+    return text.slice(start).trim() ? undefined : values;
+  }
+}
+
+/** The documents of a YAML or JSON text, with the meaning that kubectl gives them. An empty one is null. */
+export function parseDocuments(source: string, sourceName: string): unknown[] {
+  const text = source.replace(/^\uFEFF/, "");
+  const json = parseJson(text);
+  if (json) {
+    if (json.some((value) => nestsDeeperThan(value, MAX_MANIFEST_NESTING))) throw tooDeep(sourceName);
+    return json;
+  }
+  try {
+    const documents = loadAll(text, {
+      schema: KUBECTL_SCHEMA,
+      maxDepth: MAX_MANIFEST_NESTING,
+      maxTotalMergeKeys: MAX_ALIASED_VALUES,
+    });
+    checkExpansion(documents, text.length + MAX_ALIASED_VALUES, sourceName);
+    return documents;
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const place = error.mark ? `:${error.mark.line + 1}:${error.mark.column + 1}` : "";
+    throw new UserError(`${sourceName}${place}: ${error.reason}`);
+  }
+}

@@ -1,0 +1,91 @@
+import { createReadStream } from "node:fs";
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { hasCode, messageOf, UserError } from "../kube/errors.js";
+import { fieldOf, isRecord } from "../kube/json.js";
+import type { Draft } from "../kube/objects.js";
+import { parseDocuments } from "./documents.js";
+
+export const MAX_MANIFEST_BYTES = 256 * 1024 * 1024;
+
+/** An object as a user wrote it. Only its apiVersion, kind and name have been checked. */
+export type Manifest = Draft & Record<string, unknown>;
+
+function tooLarge(sourceName: string): UserError {
+  return new UserError(`${sourceName}: it is larger than ${MAX_MANIFEST_BYTES / 2 ** 20} MiB`);
+}
+
+function objectsIn(
+  value: unknown,
+  place: string,
+  inherited: { apiVersion?: unknown; kind?: unknown } = {},
+): Manifest[] {
+  if (!isRecord(value)) {
+    const found = Array.isArray(value)
+      ? "a list"
+      : value === null
+        ? "nothing"
+        : `the ${typeof value} ${JSON.stringify(value).slice(0, 40)}`;
+    throw new UserError(`${place}: expected an object with an apiVersion and a kind, but found ${found}`);
+  }
+  const { apiVersion = inherited.apiVersion, kind = inherited.kind, metadata } = value;
+  if (typeof kind !== "string" || !kind) throw new UserError(`${place}: kind is not set`);
+  if (kind.endsWith("List") && ("items" in value || kind === "List")) {
+    const items = value.items ?? [];
+    if (!Array.isArray(items)) throw new UserError(`${place}: items must be a list`);
+    // The API leaves out the type of each item in a list such as PodList.
+    const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
+    return items.flatMap((item, index) => objectsIn(item, `${place}, item ${index + 1}`, type));
+  }
+  if (typeof apiVersion !== "string" || !apiVersion) throw new UserError(`${place}: apiVersion is not set`);
+  for (const field of ["name", "generateName", "namespace"]) {
+    const given = fieldOf(metadata, field) ?? "";
+    if (typeof given !== "string")
+      throw new UserError(`${place}: metadata.${field} must be text: put ${JSON.stringify(given)} in quotes`);
+  }
+  if (!isRecord(metadata) || !(metadata.name || metadata.generateName))
+    throw new UserError(`${place}: this ${kind} has no metadata.name`);
+  return [{ ...value, apiVersion, kind, metadata }];
+}
+
+/** The objects of a YAML or JSON text, in order, with Lists flattened and empty documents skipped. */
+export function parseManifests(text: string, sourceName: string): Manifest[] {
+  if (text.length > MAX_MANIFEST_BYTES) throw tooLarge(sourceName);
+  return parseDocuments(text, sourceName).flatMap((document, index) =>
+    document === null || document === undefined ? [] : objectsIn(document, `${sourceName}: document ${index + 1}`),
+  );
+}
+
+async function readText(input: AsyncIterable<Buffer>, sourceName: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of input) {
+    size += chunk.length;
+    if (size > MAX_MANIFEST_BYTES) throw tooLarge(sourceName);
+    chunks.push(chunk);
+  }
+  return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+}
+
+/** Reads a file, the .yaml, .yml and .json files of a directory in order of name, or standard input for "-". */
+export async function readManifests(path: string): Promise<Manifest[]> {
+  const sourceName = path === "-" ? "standard input" : path;
+  try {
+    if (path === "-") return parseManifests(await readText(process.stdin, sourceName), sourceName);
+    const stats = await stat(path);
+    if (stats.size > MAX_MANIFEST_BYTES) throw tooLarge(path);
+    if (!stats.isDirectory()) return parseManifests(await readText(createReadStream(path), path), path);
+    const entries = await readdir(path, { withFileTypes: true });
+    const names = entries
+      .filter((entry) => !entry.isDirectory() && /\.(ya?ml|json)$/.test(entry.name))
+      .map(({ name }) => name);
+    const files: Manifest[][] = [];
+    for (const name of names.sort()) files.push(await readManifests(join(path, name)));
+    return files.flat();
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    if (hasCode(error, "ERR_ENCODING_INVALID_ENCODED_DATA"))
+      throw new UserError(`${sourceName}: it is not UTF-8 text; save it as UTF-8`);
+    throw new UserError(`${sourceName}: ${hasCode(error, "ENOENT") ? "there is no such file" : messageOf(error)}`);
+  }
+}

@@ -1,0 +1,123 @@
+import type { Change } from "../kube/cluster.js";
+import type { KubeObject } from "../kube/objects.js";
+
+/** One write to one object. */
+export interface Revision extends Change {
+  collection: string;
+  key: string;
+  number: number;
+  previous: KubeObject | undefined;
+}
+
+/** The values under which an object can be found. The function itself names the index, so declare it once. */
+export type Indexer<T extends KubeObject = KubeObject> = (object: T) => readonly string[];
+
+export const byNamespace: Indexer = ({ metadata }) => [metadata.namespace ?? ""];
+
+/** Each collection remembers at least this many of its latest changes, for watches and paged lists. */
+export const HISTORY_LENGTH = 10_000;
+
+type Index = Map<string, Map<string, KubeObject>>;
+
+/** The committed objects of one resource, and their recent history. */
+export class Collection {
+  private history: Revision[] = [];
+  private listeners: ((revision: Revision) => void)[] = [];
+  private readonly indexes = new Map<Indexer, Index>();
+  private sortedKeys: string[] | undefined;
+
+  /** `forgotten` is the newest revision whose change the history may lack. */
+  constructor(
+    private forgotten: number,
+    readonly objects = new Map<string, KubeObject>(),
+  ) {}
+
+  /** The objects that an index files under a value, by key. The index is built on first use. */
+  find(indexer: Indexer, value: string): ReadonlyMap<string, KubeObject> | undefined {
+    let index = this.indexes.get(indexer);
+    if (!index) {
+      index = new Map();
+      for (const [key, object] of this.objects) file(index, indexer(object), key, object);
+      this.indexes.set(indexer, index);
+    }
+    return index.get(value);
+  }
+
+  /** Up to `limit` changes after a revision, oldest first; undefined if some have been forgotten. */
+  changesAfter(revision: number, limit = Number.POSITIVE_INFINITY): Revision[] | undefined {
+    if (revision < this.forgotten) return undefined;
+    let start = 0;
+    for (let end = this.history.length; start < end; ) {
+      const middle = (start + end) >>> 1;
+      if ((this.history[middle]?.number ?? 0) <= revision) start = middle + 1;
+      else end = middle;
+    }
+    return this.history.slice(start, start + limit);
+  }
+
+  /** The objects as they were at a revision, ordered by key; undefined if that is too long ago. */
+  snapshot(revision: number, namespace?: string): KubeObject[] | undefined {
+    const later = this.changesAfter(revision);
+    if (!later) return undefined;
+    const undone = new Map<string, KubeObject | undefined>();
+    for (const { key, object, previous } of later.reverse()) {
+      if (!namespace || object.metadata.namespace === namespace) undone.set(key, previous);
+    }
+    let keys = this.keys(namespace);
+    if (undone.size > 0) keys = [...new Set([...keys, ...undone.keys()])].sort();
+    return keys.map((key) => (undone.has(key) ? undone : this.objects).get(key)).filter((object) => !!object);
+  }
+
+  /** Calls back at each commit, until the returned function is called. */
+  listen(listener: (revision: Revision) => void): () => void {
+    this.listeners = [...this.listeners, listener];
+    return () => {
+      this.listeners = this.listeners.filter((other) => other !== listener);
+    };
+  }
+
+  commit(revision: Revision): void {
+    const { type, key, object, previous } = revision;
+    if (type === "DELETED") this.objects.delete(key);
+    else this.objects.set(key, object);
+    if (type !== "MODIFIED") this.sortedKeys = undefined;
+    for (const [indexer, index] of this.indexes) {
+      const values = type === "DELETED" ? [] : indexer(object);
+      for (const value of previous ? indexer(previous) : []) if (!values.includes(value)) unfile(index, value, key);
+      file(index, values, key, object);
+    }
+    if (this.history.push(revision) >= HISTORY_LENGTH * 1.25) {
+      this.forgotten = this.history.at(-HISTORY_LENGTH - 1)?.number ?? this.forgotten;
+      this.history = this.history.slice(-HISTORY_LENGTH);
+    }
+    for (const listener of this.listeners) {
+      try {
+        listener(revision);
+      } catch (error) {
+        // A listener's bug must surface, but not by leaving a commit half shown.
+        queueMicrotask(() => {
+          throw error;
+        });
+      }
+    }
+  }
+
+  private keys(namespace: string | undefined): string[] {
+    if (namespace) return [...(this.find(byNamespace, namespace)?.keys() ?? [])].sort();
+    this.sortedKeys ??= [...this.objects.keys()].sort();
+    return this.sortedKeys;
+  }
+}
+
+function file(index: Index, values: readonly string[], key: string, object: KubeObject): void {
+  for (const value of values) {
+    const filed = index.get(value);
+    if (filed) filed.set(key, object);
+    else index.set(value, new Map([[key, object]]));
+  }
+}
+
+function unfile(index: Index, value: string, key: string): void {
+  const filed = index.get(value);
+  if (filed?.delete(key) && filed.size === 0) index.delete(value);
+}
