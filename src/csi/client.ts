@@ -1,5 +1,5 @@
 import type * as csi from "../kube/driver.js";
-import { DriverError } from "../kube/driver.js";
+import { DriverError, hasDriverCode } from "../kube/driver.js";
 import type { FenceService } from "../kube/fence.js";
 import type { StringMap } from "../kube/objects.js";
 import type { Channel } from "./channel.js";
@@ -15,7 +15,7 @@ import {
 } from "./messages.js";
 
 interface Capabilities {
-  capabilities: Partial<Record<"service" | "rpc", { type: string } | null>>[];
+  capabilities: Partial<Record<"service" | "rpc" | "networkFence", { type: string } | null>>[];
 }
 
 interface WireVolume {
@@ -118,4 +118,15 @@ export function unfenceOver(channel: Channel): FenceService["unfenceClusterNetwo
       ...request,
       cidrs: cidrs.map((cidr) => ({ cidr })),
     });
+}
+
+/** Whether the plugin serves CSI-Addons' network fence on its CSI socket. */
+export async function canFence(channel: Channel): Promise<boolean> {
+  try {
+    const { capabilities } = await channel.call<Capabilities>("identity.Identity", "GetCapabilities");
+    return capabilities.some(({ networkFence }) => networkFence?.type === "NETWORK_FENCE");
+  } catch (error) {
+    if (hasDriverCode(error, "Unimplemented")) return false;
+    throw error;
+  }
 }

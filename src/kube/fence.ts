@@ -78,13 +78,20 @@ export function isAt(client: CephClient, cidr: string): boolean {
   return Object.values(client.spec.addresses).some((address) => hostCidr(address) === cidr);
 }
 
+/** The fenced node, and every node that has published the fenced address. */
+export function nodesConcerned({ spec }: Fence, clients: CephClient[]): string[] {
+  const claimants = clients.filter((client) => isAt(client, spec.cidr)).map((client) => client.spec.node);
+  return [...new Set([spec.node ?? [], claimants].flat())];
+}
+
 export interface LiftVerdict {
   liftable: boolean;
   why: string;
 }
 
 /** Whether the clients that a fence shuts out are known to be gone. Lifting it any sooner would revive them. */
-export function liftVerdict({ spec }: Fence, nodes: Node[], clients: CephClient[]): LiftVerdict {
+export function liftVerdict(fence: Fence, nodes: Node[], clients: CephClient[]): LiftVerdict {
+  const { spec } = fence;
   const stays = (why: string): LiftVerdict => ({ liftable: false, why });
   const { cidr, bootIDs = [] } = spec;
   if (spec.forceLift) return { liftable: true, why: "an administrator forced it" };
@@ -92,8 +99,8 @@ export function liftVerdict({ spec }: Fence, nodes: Node[], clients: CephClient[
   if (bootIDs.length === 0 || bootIDs.includes("")) return stays(`the boot of ${spec.node} that was fenced is unknown`);
 
   const claimants = clients.filter((client) => isAt(client, cidr));
-  const names = new Set([spec.node, ...claimants.map((client) => client.spec.node)]);
-  const concerned = nodes.filter((node) => names.has(node.metadata.name));
+  const names = nodesConcerned(fence, clients);
+  const concerned = nodes.filter((node) => names.includes(node.metadata.name));
   for (const node of concerned) {
     const { name } = node.metadata;
     const bootID = node.status?.nodeInfo?.bootID;

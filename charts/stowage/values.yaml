@@ -1,0 +1,51 @@
+image:
+  # Build it from the Dockerfile, and push it where your nodes can pull it.
+  repository: stowage
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The drivers' config file, in ceph-csi's format. For example:
+#   - clusterID: main
+#     monitors: [10.0.0.1:6789, 10.0.0.2:6789]
+clusters: []
+
+drivers:
+  rbd:
+    enabled: true
+    name: rbd.csi.stowage
+  cephfs:
+    enabled: true
+    name: cephfs.csi.stowage
+
+# With fencing off, moving a volume from a node that still runs corrupts it.
+fencing: true
+
+# Where the controller may read the Secrets that classes name, besides the release's namespace.
+secrets:
+  namespaces: []
+  # Needed for templates such as ${pvc.namespace}.
+  allNamespaces: false
+
+# Controllers that the cluster lacks or has turned off: snapshot, binder, protection, attach-detach, statefulset.
+clusterControllers: []
+
+logLevel: info
+kubeletDir: /var/lib/kubelet
+
+controller:
+  replicas: 2
+  priorityClassName: system-cluster-critical
+  resources: {}
+  nodeSelector: {}
+  tolerations: []
+
+node:
+  priorityClassName: system-node-critical
+  # A memory limit here also covers the client of every mount, and reaching it breaks them.
+  resources: {}
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations:
+    - operator: Exists

@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import { type ServiceFlags, withServiceFlags } from "./service.js";
+
+export interface ControllersFlags extends ServiceFlags {
+  controllers: string;
+  csiAddress?: string;
+  csiTimeout: string;
+  featureGates?: string;
+  leaderElection: boolean;
+  leaderElectionName?: string;
+  leaderElectionNamespace?: string;
+  leaderElectionIdentity?: string;
+  httpEndpoint?: string;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("controllers")
+    .description("run Stowage's controllers against a real cluster")
+    .option(
+      "--controllers <names>",
+      "which to run: sidecars (provisioner, attacher, resizer, snapshotter, fence-lifter), snapshot, binder, protection, attach-detach, statefulset",
+      "sidecars",
+    )
+    .option("--csi-address <socket>", "the CSI driver that the sidecars serve")
+    .option("--csi-timeout <seconds>", "how long to wait for the driver's answer", "180")
+    .option("--feature-gates <list>", "such as CrossNamespaceVolumeDataSource=true")
+    .option("--no-leader-election", "run at once, without holding a Lease")
+    .option("--leader-election-name <name>", "the Lease (default: after the driver and the controllers)")
+    .option("--leader-election-namespace <name>", "the Lease's namespace (default: the context's)")
+    .option(
+      "--leader-election-identity <name>",
+      "unique among the replicas; a restart under the same one resumes at once",
+    )
+    .option("--http-endpoint <host:port>", "serve /healthz and /readyz here");
+  withServiceFlags(command).action(async (flags: ControllersFlags) => {
+    const { runControllers } = await import("./controllers-service.js");
+    await runControllers(flags);
+  });
+}

@@ -1,0 +1,60 @@
+import { type Command, Option } from "commander";
+import type { Log } from "../kube/log.js";
+
+/* What the commands that run against a real cluster share. */
+
+export interface ClusterFlags {
+  kubeconfig?: string;
+  context?: string;
+}
+
+export interface ServiceFlags extends ClusterFlags {
+  logLevel: string;
+}
+
+export function withClusterFlags(command: Command): Command {
+  return command
+    .option(
+      "--kubeconfig <file>",
+      "the cluster's kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's account)",
+    )
+    .option("--context <name>", "the kubeconfig context to use");
+}
+
+export function withServiceFlags(command: Command): Command {
+  const level = new Option("--log-level <level>", "how much to log").choices(["debug", "info", "warn", "error"]);
+  return withClusterFlags(command).addOption(level.default("info"));
+}
+
+/** Writes one JSON object a line to standard error. */
+export async function createLog({ logLevel }: ServiceFlags): Promise<Log> {
+  const { default: pino } = await import("pino");
+  const log: Log = pino(
+    {
+      level: logLevel,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    process.stderr,
+  );
+  return log;
+}
+
+/** Resolves on the first SIGINT or SIGTERM, and keeps the process alive until then. A second one ends it at once. */
+export function shutdownRequested(): Promise<void> {
+  const keepAlive = setInterval(() => {}, 2 ** 30);
+  return new Promise((resolve) => {
+    const stop = (): void => {
+      clearInterval(keepAlive);
+      process.off("SIGINT", stop).off("SIGTERM", stop);
+      resolve();
+    };
+    process.on("SIGINT", stop).on("SIGTERM", stop);
+  });
+}
+
+/** Ends the process once the command has returned, even with calls outstanding that will never be answered. */
+export function exitSoon(): void {
+  setTimeout(() => process.exit(), 100);
+}

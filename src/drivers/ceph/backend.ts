@@ -1,0 +1,100 @@
+import type { CsiAccessMode, NodeStageRequest, VolumeCapability } from "../../kube/driver.js";
+import type { StringMap } from "../../kube/objects.js";
+import type { CephKind } from "./config.js";
+import type { Place, Sort } from "./place.js";
+import type { Session } from "./session.js";
+
+/*
+ * What differs between RBD and CephFS. Each method may be cut short at any point, and finishes
+ * the job when it is called again with the same arguments.
+ */
+
+export interface Source {
+  sort: Sort;
+  id: string;
+  place: Place;
+}
+
+export interface VolumeState {
+  sizeBytes: bigint;
+  /** The ID of what it is a copy of, "" if it began blank, and undefined while the copy is unfinished. */
+  sourceId: string | undefined;
+}
+
+export interface SnapshotState {
+  sizeBytes: bigint;
+  sourceId: string;
+  creationTimeMs: number;
+}
+
+export interface Metadata {
+  /** Names the volume within its cluster. */
+  readonly path: string;
+  /** Undefined if the volume does not exist. */
+  list(): Promise<StringMap | undefined>;
+  set(key: string, value: string): Promise<void>;
+  remove(key: string): Promise<void>;
+  isMirrored(): Promise<boolean>;
+}
+
+/** One cluster's volumes and snapshots. */
+export interface Storage {
+  volume(place: Place): Promise<VolumeState | undefined>;
+  createBlank(place: Place, sizeBytes: bigint, parameters: StringMap): Promise<void>;
+  createCopy(place: Place, sizeBytes: bigint, parameters: StringMap, source: Source): Promise<void>;
+  grow(place: Place, sizeBytes: bigint): Promise<void>;
+  deleteVolume(place: Place): Promise<void>;
+  /** Undefined until the snapshot is complete. */
+  snapshot(place: Place): Promise<SnapshotState | undefined>;
+  createSnapshot(place: Place, source: Source): Promise<void>;
+  deleteSnapshot(place: Place): Promise<void>;
+  metadata(place: Place): Metadata;
+}
+
+export interface Staging extends NodeStageRequest {
+  session: Session;
+  /** Absent for a static CephFS path outside any subvolume. */
+  place: Place | undefined;
+  parameters: StringMap;
+  flags: string[];
+  readonly: boolean;
+}
+
+/** One volume on this node. */
+export interface Stager {
+  stage(staging: Staging): Promise<void>;
+  unstage(stagingPath: string): Promise<void>;
+  /** The folder or device to publish, or undefined unless the volume is staged and its client runs. */
+  staged(stagingPath: string, accessType: VolumeCapability["accessType"]): Promise<string | undefined>;
+  /** Takes in the volume's new size, which it returns. `mountPath` is absent for a block volume. */
+  grow?(mountPath: string | undefined): Promise<bigint>;
+}
+
+export interface Backend {
+  readonly kind: CephKind;
+  readonly poolParameter: string;
+  /** The parameters that a node needs, and so go into the volume's context. */
+  readonly nodeParameters: string[];
+  /** Throws for parameters that no node could honour. */
+  checkParameters(parameters: StringMap): void;
+  objectionTo(capability: VolumeCapability): string | undefined;
+  /** Finds a volume that was made by hand, from the handle and attributes of its PersistentVolume. */
+  staticPlace(clusterID: string, volumeId: string, attributes: StringMap): Place | undefined;
+  storage(session: Session): Storage;
+  /** `folder` is the volume's own, for state that lasts as long as it is staged. */
+  stager(folder: string): Stager;
+}
+
+/** Marks the snapshot that a copy is made from, which is removed as soon as the copy stands. */
+export const SCAFFOLD_PREFIX = "stowage-scaffold-";
+
+export function isReadOnly(mode: CsiAccessMode): boolean {
+  return mode.endsWith("READER_ONLY");
+}
+
+export function splitOptions(...lists: (string | undefined)[]): string[] {
+  return lists
+    .flatMap((list) => list?.match(/(?:[^,"]|"[^"]*")+/g) ?? [])
+    .map((option) => option.trim())
+    .filter(Boolean);
+}

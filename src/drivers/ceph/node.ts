@@ -1,0 +1,111 @@
+import { join } from "node:path";
+import type * as csi from "../../kube/driver.js";
+import { DriverError } from "../../kube/driver.js";
+import { bindMount, deviceBytes, fileSystemUsage, mountAt, removeMount } from "../linux/mounts.js";
+import { run } from "../linux/programs.js";
+import type { Access } from "./access.js";
+import { type Backend, isReadOnly, type Stager, splitOptions } from "./backend.js";
+import type { Presence } from "./fencing/presence.js";
+import { locate } from "./locate.js";
+import { digestOf } from "./place.js";
+
+export interface CephNodeOptions {
+  nodeId: string;
+  stateFolder: string;
+  backend: Backend;
+  access: Access;
+  /** Absent when fencing is off. */
+  presence: Presence | undefined;
+}
+
+/** The node service of both drivers. It keeps nothing in memory, so it can be restarted under its mounts. */
+export class CephNode implements csi.NodeService {
+  constructor(private readonly options: CephNodeOptions) {}
+
+  async nodeGetInfo(): Promise<csi.NodeInfo> {
+    return { nodeId: this.options.nodeId };
+  }
+
+  async nodeStageVolume(request: csi.NodeStageRequest): Promise<void> {
+    const { backend, access, presence } = this.options;
+    const { volumeId, capability } = request;
+    const objection = backend.objectionTo(capability);
+    if (objection) throw new DriverError("InvalidArgument", objection);
+    const { clusterID, place, parameters } = await locate(backend, access, volumeId, request.volumeContext);
+    const session = await access.open(clusterID, "nodeStage", request.secrets);
+    // No client may exist that a fence could not find.
+    await presence?.recordOn(place && backend.storage(session).metadata(place), session);
+    const flags = splitOptions(...(capability.mountFlags ?? []));
+    const readonly = isReadOnly(capability.accessMode) || flags.includes("ro");
+    await this.stagerOf(volumeId).stage({ ...request, session, place, parameters, flags, readonly });
+  }
+
+  nodeUnstageVolume({ volumeId, stagingPath }: { volumeId: string; stagingPath: string }): Promise<void> {
+    return this.stagerOf(volumeId).unstage(stagingPath);
+  }
+
+  async nodePublishVolume({
+    volumeId,
+    stagingPath,
+    targetPath,
+    capability,
+    ...request
+  }: csi.NodePublishRequest): Promise<void> {
+    const { accessType, accessMode, mountFlags = [] } = capability;
+    if (!stagingPath) throw new DriverError("FailedPrecondition", "stagingTargetPath is required");
+    const source = await this.stagerOf(volumeId).staged(stagingPath, accessType);
+    if (!source) {
+      throw new DriverError(
+        "FailedPrecondition",
+        `volume ${volumeId} is not staged, or its Ceph client has ended; move its pods off this node`,
+      );
+    }
+    const flags = splitOptions(...mountFlags);
+    const readonly = request.readonly || isReadOnly(accessMode) || flags.includes("ro");
+    const existing = await mountAt(targetPath);
+    if (existing && existing.readonly !== readonly) {
+      // A read-only bind mount takes two steps, and the driver may have ended between them.
+      if (!readonly) throw new DriverError("AlreadyExists", `${targetPath} is already published read-only`);
+      await removeMount(targetPath);
+    } else if (existing) return;
+    await bindMount(
+      source,
+      targetPath,
+      accessType === "block" ? "device" : "folder",
+      readonly ? [...flags, "ro"] : flags,
+    );
+  }
+
+  nodeUnpublishVolume({ targetPath }: { targetPath: string }): Promise<void> {
+    return removeMount(targetPath);
+  }
+
+  async nodeExpandVolume(request: csi.NodeExpandRequest): Promise<{ capacityBytes?: bigint }> {
+    const { volumeId, volumePath, stagingPath, requiredBytes } = request;
+    // The kubelet names a block volume by a link of its own, which is no mount.
+    const isBlock = request.capability?.accessType === "block" || (await this.isDevice(request));
+    const capacityBytes = await this.stagerOf(volumeId).grow?.(isBlock ? undefined : (stagingPath ?? volumePath));
+    if (capacityBytes !== undefined && capacityBytes < requiredBytes) {
+      throw new DriverError(
+        "Unavailable",
+        `volume ${volumeId} has only ${capacityBytes} of ${requiredBytes} bytes so far`,
+      );
+    }
+    return { capacityBytes };
+  }
+
+  async nodeGetVolumeStats(request: csi.NodeVolumeRequest): Promise<csi.VolumeUsage[]> {
+    if (await this.isDevice(request)) return [{ unit: "BYTES", total: await deviceBytes(request.volumePath) }];
+    return fileSystemUsage(request.volumePath);
+  }
+
+  private async isDevice({ volumeId, volumePath }: csi.NodeVolumeRequest): Promise<boolean> {
+    if (!(await mountAt(volumePath)))
+      throw new DriverError("NotFound", `volume ${volumeId} is not mounted at ${volumePath}`);
+    return (await run("stat", ["--format=%F", "--", volumePath], { timeoutMs: 20_000 })).startsWith("block");
+  }
+
+  private stagerOf(volumeId: string): Stager {
+    return this.options.backend.stager(join(this.options.stateFolder, digestOf(volumeId)));
+  }
+}

@@ -1,0 +1,51 @@
+import { readdir, readFile } from "node:fs/promises";
+import { ignoreMissing } from "../../linux/mounts.js";
+import { run } from "../../linux/programs.js";
+import { splitOptions } from "../backend.js";
+import { imageArguments, type Mapper, type Mapping } from "./mapper.js";
+
+const DEVICES = "/sys/bus/rbd/devices";
+
+/** ceph-csi writes options as "a,b", or for each mapper as "krbd:a,b;nbd:c". */
+function optionsArgument(text: string | undefined, ...always: string[]): string[] {
+  const own = text?.split(";").filter((part) => !part.startsWith("nbd:")) ?? [];
+  const options = [...always, ...splitOptions(...own.map((part) => part.replace(/^krbd:/, "")))];
+  return options.length > 0 ? [`--options=${options.join(",")}`] : [];
+}
+
+/** Maps with the kernel's own client. */
+export class KernelMapper implements Mapper {
+  constructor(
+    private readonly mapping: Mapping,
+    private readonly confPath: string,
+  ) {}
+
+  async map(): Promise<string> {
+    const { parameters, readonly } = this.mapping;
+    // A container gets no events from udev to wait for.
+    const options = [...optionsArgument(parameters.mapOptions, "noudev"), ...(readonly ? ["--read-only"] : [])];
+    return (await run("rbd", ["device", "map", ...options, ...imageArguments(this.mapping, this.confPath)])).trim();
+  }
+
+  async device(): Promise<string | undefined> {
+    const { fsid, pool, namespace, image } = this.mapping;
+    const wanted = { cluster_fsid: fsid, pool, pool_ns: namespace, name: image, current_snap: "-" };
+    for (const id of (await readdir(DEVICES).catch(ignoreMissing)) ?? []) {
+      const matches = Object.entries(wanted).map(
+        async ([field, value]) =>
+          ((await readFile(`${DEVICES}/${id}/${field}`, "utf8").catch(ignoreMissing)) ?? "").trim() === value,
+      );
+      if ((await Promise.all(matches)).every(Boolean)) return `/dev/rbd${id}`;
+    }
+    return undefined;
+  }
+
+  /** The kernel watches the image, and follows its size unasked. */
+  async refreshSize(): Promise<void> {}
+
+  async unmap(): Promise<void> {
+    const device = await this.device();
+    const options = optionsArgument(this.mapping.parameters.unmapOptions, "noudev");
+    if (device) await run("rbd", ["device", "unmap", `--conf=${this.confPath}`, ...options, device]);
+  }
+}

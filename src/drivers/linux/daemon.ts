@@ -1,0 +1,83 @@
+import { spawn } from "node:child_process";
+import { mkdir, open, readdir, readFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode } from "../../kube/errors.js";
+import { lastLines } from "./programs.js";
+
+const START_TIMEOUT_MS = 90_000;
+const SIGNAL_TIMEOUT_MS = 10_000;
+
+async function within(timeoutMs: number, condition: () => Promise<boolean>): Promise<boolean> {
+  for (const deadlineMs = Date.now() + timeoutMs; !(await condition()); await sleep(50)) {
+    if (Date.now() >= deadlineMs) return false;
+  }
+  return true;
+}
+
+/**
+ * A program that serves one mount, and outlives the process that started it. It is known by its
+ * arguments, which must name a file in its own folder, so no crash can leave one unaccounted for.
+ */
+export class Daemon {
+  constructor(
+    private readonly program: string,
+    private readonly folder: string,
+  ) {}
+
+  async isRunning(): Promise<boolean> {
+    return (await this.pids()).length > 0;
+  }
+
+  async start(args: string[], isReady: () => Promise<boolean>, env?: NodeJS.ProcessEnv): Promise<void> {
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    const logPath = join(this.folder, "log");
+    const log = await open(logPath, "w", 0o600);
+    let failure: string | undefined;
+    spawn(this.program, args, {
+      cwd: "/",
+      detached: true,
+      stdio: ["ignore", log.fd, log.fd],
+      env: { ...process.env, ...env },
+    })
+      .on("error", (error) => (failure = hasCode(error, "ENOENT") ? "is not installed" : error.message))
+      .on("exit", () => (failure = "ended"))
+      .unref();
+    await log.close();
+    const decided = await within(START_TIMEOUT_MS, async () => failure !== undefined || (await isReady()));
+    if (decided && failure === undefined) return;
+    const why = `${this.program} ${failure ?? "did not become ready"}: ${lastLines(await readFile(logPath, "utf8"))}`;
+    await this.stop();
+    throw new Error(why);
+  }
+
+  /** Gives it `patienceMs` to end by itself, then asks, then kills. */
+  async stop(patienceMs = 0): Promise<void> {
+    const pids = await this.pids();
+    const ended = async (): Promise<boolean> => (await this.among(pids)).length === 0;
+    if (await within(patienceMs, ended)) return;
+    for (const signal of ["SIGTERM", "SIGKILL"]) {
+      for (const pid of await this.among(pids)) {
+        try {
+          process.kill(pid, signal);
+        } catch (error) {
+          if (!hasCode(error, "ESRCH")) throw error;
+        }
+      }
+      if (await within(SIGNAL_TIMEOUT_MS, ended)) return;
+    }
+    throw new Error(`${this.program} (process ${pids.join(", ")}) does not end`);
+  }
+
+  private async pids(): Promise<number[]> {
+    return this.among((await readdir("/proc")).map(Number).filter(Number.isInteger));
+  }
+
+  private async among(pids: number[]): Promise<number[]> {
+    const commands = await Promise.all(pids.map((pid) => readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "")));
+    return pids.filter((_, index) => {
+      const [program = "", ...args] = commands[index]?.split("\0") ?? [];
+      return basename(program) === this.program && args.some((arg) => arg.includes(`=${this.folder}/`));
+    });
+  }
+}

@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# What the lab's scripts share.
+
+NODES=(node-1 node-2 node-3)
+# Ceph has a network of its own, so a node's Ceph address is none of those on its Node object.
+declare -A NETWORKS=([control]=10.99.0 [storage]=10.98.0)
+CGROUP_CONTROLLERS=(cpu cpuacct cpuset memory devices freezer blkio pids)
+
+# address NETWORK NODE
+address() { echo "${NETWORKS[$1]}.1${2#node-}"; }
+
+# await COMMAND... repeats the command until it succeeds.
+await() {
+  local deadline=$((SECONDS + 180))
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || { echo "timed out: $*" >&2; exit 1; }
+    sleep 0.3
+  done
+}
+
+# A process is known by its id and its start time, so that a reused id is never signalled.
+born() { sed 's/.*) //' "/proc/$1/stat" 2>/dev/null | awk '$1 != "Z" { print $20 }'; }
+pid_of() { cut -d' ' -f1 "$LAB/pids/$1"; }
+alive() { local pid at; [[ -f $LAB/pids/$1 ]] && read -r pid at <"$LAB/pids/$1" && [[ -n $at && $(born "$pid") == "$at" ]]; }
+# signal NAME SIGNAL
+signal() { ! alive "$1" || kill "-$2" "$(pid_of "$1")"; }
+
+# spawn NAME COMMAND... starts a process in the background, with a log.
+spawn() {
+  setsid "${@:2}" >>"$LAB/log/$1.log" 2>&1 </dev/null &
+  echo "$! $(born $!)" >"$LAB/pids/$1"
+}
+
+# keep_running NAME COMMAND... starts it again whenever it ends, as the kubelet does for a container.
+keep_running() { (while :; do spawn "$@"; wait $! || true; sleep 0.2; done) >/dev/null 2>&1 </dev/null & }
+
+# cgroups NODE prints the node's cgroups, which lie under those that the lab was started in.
+cgroups() {
+  local controllers path name=${LAB##*/}-$1
+  if [[ -f /sys/fs/cgroup/cgroup.controllers ]]; then echo "/sys/fs/cgroup/$name"; return; fi
+  while IFS=: read -r _ controllers path; do
+    [[ " ${CGROUP_CONTROLLERS[*]} name=systemd  " == *" ${controllers%%,*} "* ]] || continue
+    controllers=${controllers#name=}
+    echo "/sys/fs/cgroup/${controllers:-unified}${path%/}/$name"
+  done <"$LAB/cgroup"
+}
+
+drop_cgroups() {
+  local group
+  for group in $(cgroups "$1"); do [[ ! -d $group ]] || find "$group" -depth -type d -exec rmdir {} + || true; done
+}
+
+# kubeconfig USER prints a kubeconfig for the user, given as YAML.
+kubeconfig() {
+  cat <<END
+apiVersion: v1
+kind: Config
+clusters: [{name: lab, cluster: {server: "https://${NETWORKS[control]}.1:6443", certificate-authority: $LAB/pki/ca.crt}}]
+users: [{name: lab, user: $1}]
+contexts: [{name: lab, context: {cluster: lab, user: lab, namespace: ${2:-default}}}]
+current-context: lab
+END
+}
