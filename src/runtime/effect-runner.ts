@@ -30,6 +30,7 @@ export class EffectRunner {
   constructor(
     private readonly ports: RunnerPorts,
     private readonly controller: string,
+    private readonly nudge: (key: string) => void,
   ) {}
 
   /** Rejects if the key must be tried again. Resolves to false if a handled failure cut the list short. */
@@ -42,6 +43,12 @@ export class EffectRunner {
           break;
         case "wake":
           if (!this.wake || effect.atMs < this.wake.atMs) this.wake = effect;
+          break;
+        case "afterwards":
+          if (!(await this.run(effect.next()))) return false;
+          break;
+        case "nudge":
+          this.nudge(effect.key);
           break;
         case "retry":
           throw effect.error;

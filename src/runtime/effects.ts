@@ -63,6 +63,8 @@ export type Effect =
   | { type: "together"; branches: Effect[][] }
   | { type: "attempt"; effects: Effect[]; onFailure(error: unknown): Effect[] }
   | { type: "wake"; atMs: number; purpose: TimerPurpose }
+  | { type: "afterwards"; next(): Effect[] }
+  | { type: "nudge"; key: string }
   | { type: "retry"; error: unknown };
 
 export function create<T extends KubeObject>(kind: Kind<T>, object: Draft<T>, cause: Cause, next?: Next<T>): Effect {
@@ -176,6 +178,16 @@ export function attempt(effects: Effect[], onFailure: (error: unknown) => Effect
 /** Looks at the key again at this time, unless something wakes it sooner. */
 export function wakeAt(atMs: number, purpose: TimerPurpose = "deadline"): Effect[] {
   return Number.isFinite(atMs) ? [{ type: "wake", atMs, purpose }] : [];
+}
+
+/** Decides on further effects only once those before it have succeeded. */
+export function afterwards(next: () => Effect[]): Effect {
+  return { type: "afterwards", next };
+}
+
+/** Has the controller look at another of its keys, because of something that only it knows. */
+export function nudge(key: string): Effect {
+  return { type: "nudge", key };
 }
 
 /** Ends the list, and tries the key again with backoff. */

@@ -104,12 +104,17 @@ export class Runtime {
     return this.activity.idle();
   }
 
+  /** Cuts short the backoff of every key that failed. */
+  retryNow(): void {
+    for (const queue of this.queues.values()) queue.retryNow();
+  }
+
   /** Like `idle`, but first tries failed keys again for as long as that gets something done. */
   async quiesce(): Promise<void> {
     await this.idle();
     for (let round = 0, before = -1; before !== this.actions && round < 10; round++) {
       before = this.actions;
-      for (const queue of this.queues.values()) queue.retryNow();
+      this.retryNow();
       await this.idle();
     }
   }
@@ -170,7 +175,7 @@ export class Runtime {
       return { failure: this.report(controller, key, error) };
     }
     if (effects.length === 0) return NOTHING_TO_DO;
-    const runner = new EffectRunner(this.ports, controller.name);
+    const runner = new EffectRunner(this.ports, controller.name, (other) => this.wake(controller, [other]));
     return runner.run(effects).then(
       () => ({ wake: runner.wake }),
       (error) => ({ wake: runner.wake, failure: this.report(controller, key, error) }),

@@ -3,7 +3,7 @@ import { conditionOf, isTrue, withCondition } from "../../kube/conditions.js";
 import { Leases, Nodes, Pods } from "../../kube/kinds.js";
 import { keyFor, unlessEmpty } from "../../kube/metadata.js";
 import { NODE_LEASE_NAMESPACE, TaintKey } from "../../kube/names.js";
-import type { Node, Pod, Taint } from "../../kube/objects.js";
+import type { Lease, Node, Pod, Taint } from "../../kube/objects.js";
 import { isReady } from "../../kube/pods.js";
 import { NODE_GRACE_PERIOD_MS } from "../../rules/node-health.js";
 import { type Controller, on, onEach, reading } from "../../runtime/controller.js";
@@ -12,6 +12,10 @@ import { podsByNode } from "../../runtime/indexes.js";
 import { keysFrom, type View } from "../../runtime/view.js";
 
 const MANAGED_TAINTS: string[] = [TaintKey.notReady, TaintKey.unreachable, TaintKey.unschedulable];
+
+function leaseOf(node: Node, view: View): Lease | undefined {
+  return view.get(Leases, keyFor(NODE_LEASE_NAMESPACE, node.metadata.name));
+}
 
 function markUnreachable(node: Node, nowMs: number): Effect[] {
   const silent = {
@@ -67,7 +71,7 @@ export function nodeLifecycle(): Controller {
   let listeningSinceMs: number | undefined;
   const lastHeardMs = (node: Node, view: View): number => {
     listeningSinceMs ??= view.now();
-    const renewed = view.get(Leases, keyFor(NODE_LEASE_NAMESPACE, node.metadata.name))?.spec?.renewTime;
+    const renewed = leaseOf(node, view)?.spec?.renewTime;
     const times = [renewed, conditionOf(node, "Ready")?.lastHeartbeatTime, node.metadata.creationTimestamp];
     return Math.max(listeningSinceMs, ...times.flatMap((time) => (time ? [Date.parse(time)] : [])));
   };
@@ -87,8 +91,8 @@ export function nodeLifecycle(): Controller {
       if (!unreachable && nowMs >= deadlineMs) return markUnreachable(node, nowMs);
       const stranded = isTrue(node, "Ready") ? [] : view.find(podsByNode, name).filter(isReady);
       return [
-        // While the node is well, its heartbeat comes first and moves this on.
-        ...(unreachable ? [] : wakeAt(deadlineMs, "routine")),
+        // While a node renews its lease, its heartbeat comes first and moves this on.
+        ...(unreachable ? [] : wakeAt(deadlineMs, leaseOf(node, view) ? "routine" : "deadline")),
         ...ensure(
           Nodes,
           node,

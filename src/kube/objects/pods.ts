@@ -71,6 +71,7 @@ export interface PodVolume {
   ephemeral?: { volumeClaimTemplate: ClaimTemplate };
   emptyDir?: { medium?: string };
   hostPath?: { path: string; type?: string };
+  nfs?: { server: string; path: string; readOnly?: boolean };
   configMap?: KeyProjection & { name: string };
   secret?: KeyProjection & { secretName: string };
   downwardAPI?: FieldProjection;

@@ -1,0 +1,46 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { ClusterOptions } from "../embedded/options.js";
+import { parseFeatureGates } from "../kube/feature-gates.js";
+import { type Log, silentLog } from "../kube/log.js";
+
+export interface EmbeddedFlags {
+  dir?: string;
+  memory?: boolean;
+  port?: number;
+  dnsPort?: number;
+  defaultClass: boolean;
+  from?: string;
+  zones?: string[];
+  standIn?: string[];
+  featureGates?: string;
+}
+
+export function parsePort(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535)
+    throw new InvalidArgumentError("A port is a number from 1 to 65535, or 0 for any free one.");
+  return Number(text);
+}
+
+function listOf(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((item) => item.trim())];
+}
+
+/** The flags that `up` and `run` share, apart from --dir. */
+export function withEmbeddedFlags(command: Command): Command {
+  return command
+    .option("--memory", "keep nothing: only the kubeconfig is written to the folder")
+    .option("--port <number>", "the API server's port on 127.0.0.1 (default: a free one)", parsePort)
+    .option("--dns-port <number>", "the DNS server's port on 127.0.0.1 (default: a free one)", parsePort)
+    .option("--no-default-class", 'leave the StorageClass "standard" out of a new cluster')
+    .option("--from <file>", "apply these manifests, or start from this saved cluster")
+    .option("--zones <list>", "the zones of a new cluster's nodes (default: zone-a,zone-b)", listOf)
+    .option("--stand-in <provisioner>", "have the local driver play this provisioner too; may be repeated", listOf)
+    .option("--feature-gates <list>", "such as CrossNamespaceVolumeDataSource=true");
+}
+
+/** Expected failures are events in the cluster. Only faults of Stowage's own reach the terminal. */
+const errorsOnly: Log = { ...silentLog, error: (fields, message) => console.error(`stowage: ${message}`, fields) };
+
+export function clusterOptionsOf({ standIn, featureGates, ...flags }: EmbeddedFlags): ClusterOptions {
+  return { ...flags, standIns: standIn, featureGates: parseFeatureGates(featureGates ?? ""), log: errorsOnly };
+}

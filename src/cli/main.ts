@@ -1,0 +1,27 @@
+import { Command } from "commander";
+import { messageOf } from "../kube/errors.js";
+import * as clock from "./clock.js";
+import * as controllers from "./controllers.js";
+import * as csi from "./csi.js";
+import * as fault from "./fault.js";
+import * as fence from "./fence.js";
+import * as node from "./node.js";
+import * as run from "./run.js";
+import * as up from "./up.js";
+import * as volume from "./volume.js";
+
+/** The build puts the package's version here. */
+declare const STOWAGE_VERSION: string;
+
+const program = new Command("stowage")
+  .description("Kubernetes' storage lifecycle as one engine")
+  .version(STOWAGE_VERSION)
+  .enablePositionalOptions()
+  .showHelpAfterError("(add --help to see what it takes)");
+
+for (const command of [up, run, volume, node, clock, fault, controllers, csi, fence]) command.register(program);
+
+program.parseAsync().catch((error) => {
+  console.error(process.env.STOWAGE_DEBUG ? error : `stowage: ${messageOf(error)}`);
+  process.exitCode = 1;
+});

@@ -1,0 +1,78 @@
+import { conditionOf } from "../kube/conditions.js";
+import { Nodes, Pods, SnapshotContents, StorageClasses, Volumes } from "../kube/kinds.js";
+import { Label } from "../kube/names.js";
+import type { KubeObject } from "../kube/objects.js";
+import { bytesOf } from "../kube/quantity.js";
+import { csiSourceOf, isInTreePlugin, migrationOf } from "../rules/in-tree.js";
+import { volumeModeOf } from "../rules/volume-match.js";
+import { ensureNamespaces } from "./bootstrap.js";
+import type { Engine } from "./engine.js";
+import { DEFAULT_ZONES } from "./fleet.js";
+
+/** Gives each node of the stored objects a machine, which is running unless the node had fallen silent. */
+export async function adoptNodes({ api: { cluster }, fleet }: Engine): Promise<void> {
+  const [fallbackZone = ""] = DEFAULT_ZONES;
+  for (const node of await cluster.list(Nodes)) {
+    const { name, labels } = node.metadata;
+    const bootId = node.status?.nodeInfo?.bootID;
+    const powered = (conditionOf(node, "Ready")?.status ?? "True") === "True";
+    if (!fleet.get(name))
+      fleet.add({ name, zone: labels?.[Label.zone] ?? fallbackZone, powered, ...(bootId && { bootId }) });
+  }
+  if (fleet.all().length > 0) return;
+  // A file without nodes still shows where its pods were.
+  for (const { spec } of await cluster.list(Pods)) {
+    if (spec.nodeName && !fleet.get(spec.nodeName)) fleet.add({ name: spec.nodeName, zone: fallbackZone });
+  }
+}
+
+/** Plays every driver that the stored classes, volumes and snapshots name, and gives their names. */
+export async function adoptDrivers({ api: { cluster }, standIns }: Engine): Promise<string[]> {
+  const names = new Set([
+    ...(await cluster.list(StorageClasses)).map(({ provisioner }) => migrationOf(provisioner)?.driver ?? provisioner),
+    ...(await cluster.list(Volumes)).flatMap((volume) => csiSourceOf(volume)?.driver ?? []),
+    ...(await cluster.list(SnapshotContents)).map(({ spec }) => spec.driver),
+  ]);
+  const drivers = [...names].filter((name) => !isInTreePlugin(name));
+  for (const name of drivers) standIns.play(name);
+  return drivers;
+}
+
+/** A saved cluster holds no data, so each of its volumes and snapshots gets an empty disk. */
+export async function makeEmptyDisks({ api: { cluster }, standIns, clock }: Engine): Promise<void> {
+  const volumes = (await cluster.list(Volumes)).map((volume) => {
+    const { driver, volumeHandle: id } = csiSourceOf(volume) ?? {};
+    return {
+      shelf: "volumes" as const,
+      driver,
+      id,
+      mode: volumeModeOf(volume),
+      bytes: bytesOf(volume.spec.capacity.storage),
+    };
+  });
+  const snapshots = (await cluster.list(SnapshotContents)).map(({ spec, status }) => {
+    const bytes = BigInt(status?.restoreSize ?? 0);
+    return {
+      shelf: "snapshots" as const,
+      driver: spec.driver,
+      id: status?.snapshotHandle,
+      mode: spec.sourceVolumeMode,
+      bytes,
+    };
+  });
+  for (const { shelf, driver = "", id, mode, bytes } of [...volumes, ...snapshots]) {
+    const disks = standIns.find(driver)?.disks;
+    if (!disks || !id || (await disks.read(shelf, id))) continue;
+    const accessType = mode === "Block" ? "block" : "mount";
+    await disks.add(shelf, { id, accessType, capacityBytes: bytes, usableBytes: bytes, createdAtMs: clock.now() });
+  }
+}
+
+/** Stores a saved cluster's objects as they are, with the namespaces that they need. */
+export async function restoreObjects({ api }: Engine, objects: readonly KubeObject[]): Promise<void> {
+  await api.restore(objects);
+  await ensureNamespaces(
+    api.cluster,
+    objects.flatMap(({ metadata }) => metadata.namespace ?? []),
+  );
+}

@@ -1,0 +1,77 @@
+import { mkdtemp } from "node:fs/promises";
+import { join } from "node:path";
+import { segmentFor } from "../../files/confine.js";
+import { removeTree } from "../../files/trees.js";
+import { UserError } from "../../kube/errors.js";
+import type { ExecRequest, ExecSession } from "../../kube/exec.js";
+import { keyOf } from "../../kube/metadata.js";
+import { containersOf } from "../../kube/pods.js";
+import type { View } from "../../runtime/view.js";
+import { type Machines, runningMachine } from "../machines.js";
+import type { NodeFiles } from "../node-files.js";
+import { environmentOf } from "../pod-config.js";
+import type { Tenancies } from "../tenancy.js";
+import { bindArguments } from "./bind-arguments.js";
+import { containerRoot, hostnameOf, TOOLS_FOLDER } from "./container-root.js";
+import { runInSandbox } from "./sandbox.js";
+import { type VolumeContext, volumeBinds } from "./volume-binds.js";
+
+export interface ExecPorts {
+  view: View;
+  machines: Machines;
+  tenancies: Tenancies;
+  files: NodeFiles;
+  contentOf: VolumeContext["contentOf"];
+}
+
+const HOST_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/** Runs one of the host's programs as if in a pod's container, with its volumes, environment and names. */
+export async function execInPod(
+  { pod, container: name, command, tty }: ExecRequest,
+  ports: ExecPorts,
+): Promise<ExecSession> {
+  const { view, files, contentOf } = ports;
+  const machine = runningMachine(ports.machines, pod.spec.nodeName);
+  if (!machine) throw new UserError(`error dialing backend: node ${pod.spec.nodeName} is not running`);
+  const tenancy = ports.tenancies.get(keyOf(pod));
+  const container = containersOf(pod).find((candidate) => candidate.name === name);
+  if (!container || tenancy?.pod.metadata.uid !== pod.metadata.uid || tenancy.mountedInBoot !== machine.bootId) {
+    throw new UserError(`unable to upgrade connection: container not found ("${name}")`);
+  }
+
+  const podFolder = await files.podFolder(pod);
+  const scratch = await mkdtemp(join(podFolder, "command-"));
+  try {
+    const declared = environmentOf(pod, container, view);
+    const volumes = await volumeBinds(container, declared, {
+      pod,
+      mounts: tenancy.mounts,
+      view,
+      files,
+      scratch,
+      contentOf,
+    });
+    const root = await containerRoot(pod, join(podFolder, `root-${segmentFor(name)}`));
+    const sized = volumes.filter(({ sizeBytes }) => sizeBytes).sort((a, b) => a.target.length - b.target.length);
+    const hostname = hostnameOf(pod);
+    const environment = {
+      HOME: "/root",
+      HOSTNAME: hostname,
+      ...declared,
+      // The image's own PATH would name folders that are not here.
+      PATH: [TOOLS_FOLDER, ...(declared.PATH ? [declared.PATH] : []), HOST_PATH].join(":"),
+      STOWAGE_WORKDIR: container.workingDir ?? "/",
+      STOWAGE_VOLUMES: sized.map(({ sizeBytes, target }) => `${sizeBytes} ${target}`).join("\n"),
+    };
+    const session = await runInSandbox(
+      { binds: await bindArguments(root, volumes), hostname, environment, command, tty },
+      view,
+    );
+    void session.exitCode.then(() => removeTree(scratch)).catch(() => {});
+    return session;
+  } catch (error) {
+    await removeTree(scratch);
+    throw error;
+  }
+}

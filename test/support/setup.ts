@@ -1,0 +1,6 @@
+import { BUBBLEWRAP, HELM, JQ, KUBECTL, requirePrograms } from "../../tools/programs.js";
+
+/** Runs once before the tests, whose workers inherit the PATH that it sets. */
+export default function setup() {
+  requirePrograms([KUBECTL, HELM, JQ, BUBBLEWRAP]);
+}

@@ -1,0 +1,149 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+/** A program from outside npm, and what each kind of package manager calls it. */
+export interface Program {
+  name: string;
+  wanted: string;
+  versionArguments: string[];
+  version: RegExp;
+  conda?: string;
+  apt?: string;
+  brew?: string;
+}
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const CONDA_PREFIX = join(ROOT, ".tools", "conda");
+/** Holds a link to each program that was found, and to the built `stowage`. */
+export const PROGRAMS_FOLDER = join(ROOT, ".tools", "bin");
+
+export const KUBECTL: Program = {
+  name: "kubectl",
+  wanted: "kubectl 1.34",
+  versionArguments: ["version", "--client"],
+  version: /Client Version: v1\.34\.\d+\n/,
+  conda: "kubernetes-client=1.34.3",
+};
+export const HELM: Program = {
+  name: "helm",
+  wanted: "Helm 4",
+  versionArguments: ["version", "--short"],
+  version: /^v4\./,
+  conda: "kubernetes-helm=4",
+  brew: "helm",
+};
+export const JQ: Program = {
+  name: "jq",
+  wanted: "jq",
+  versionArguments: ["--version"],
+  version: /^jq-/,
+  conda: "jq",
+  apt: "jq",
+  brew: "jq",
+};
+export const BUBBLEWRAP: Program = {
+  name: "bwrap",
+  wanted: "bubblewrap",
+  versionArguments: ["--version"],
+  version: /^bubblewrap/,
+  conda: "bubblewrap",
+  apt: "bubblewrap",
+};
+
+function output(file: string, words: string[]): string {
+  const { stdout, stderr } = spawnSync(file, words, { encoding: "utf8", timeout: 20_000 });
+  return `${stdout ?? ""}${stderr ?? ""}`;
+}
+
+function find({ name, versionArguments, version }: Program): string | undefined {
+  const folders = [
+    join(CONDA_PREFIX, "bin"),
+    ...(process.env.PATH ?? "").split(delimiter).map((folder) => resolve(folder)),
+  ];
+  return folders
+    .filter((folder) => folder !== PROGRAMS_FOLDER)
+    .map((folder) => join(folder, name))
+    .find((path) => version.test(output(path, versionArguments)));
+}
+
+function isInstalled(manager: string): boolean {
+  return spawnSync(manager, ["--version"]).status === 0;
+}
+
+/** The installers at hand, best first. Each takes the programs that are still missing. */
+function installers(): { key: "conda" | "apt" | "brew"; commands(packages: string[]): string[][] }[] {
+  const conda = ["micromamba", "mamba", "conda"].find(isInstalled);
+  const verb = (): string => (existsSync(join(CONDA_PREFIX, "conda-meta")) ? "install" : "create");
+  return [
+    conda && {
+      key: "conda" as const,
+      commands: (packages: string[]) => [
+        [
+          conda,
+          verb(),
+          "--yes",
+          "--quiet",
+          "--prefix",
+          CONDA_PREFIX,
+          "--override-channels",
+          "--channel",
+          "conda-forge",
+          ...packages,
+        ],
+      ],
+    },
+    process.getuid?.() === 0 &&
+      isInstalled("apt-get") && {
+        key: "apt" as const,
+        commands: (packages: string[]) => [
+          ["apt-get", "update"],
+          ["apt-get", "install", "--yes", ...packages],
+        ],
+      },
+    isInstalled("brew") && {
+      key: "brew" as const,
+      commands: (packages: string[]) => [["brew", "install", ...packages]],
+    },
+  ].flatMap((installer) => installer || []);
+}
+
+function link(target: string, name: string): void {
+  mkdirSync(PROGRAMS_FOLDER, { recursive: true });
+  rmSync(join(PROGRAMS_FOLDER, name), { force: true });
+  symlinkSync(target, join(PROGRAMS_FOLDER, name));
+}
+
+function linkFound(programs: Program[]): Program[] {
+  return programs.filter((program) => {
+    const path = find(program);
+    if (path) link(path, program.name);
+    return !path;
+  });
+}
+
+/** Finds or installs the programs, puts them first on this process's PATH, and gives those that it could not get. */
+export function provide(programs: Program[]): Program[] {
+  let missing = linkFound(programs);
+  for (const { key, commands } of missing.length > 0 ? installers() : []) {
+    const packages = missing.flatMap((program) => program[key] ?? []);
+    if (packages.length === 0) continue;
+    console.log(`Installing ${packages.join(", ")}…`);
+    for (const [file = "", ...words] of commands(packages)) spawnSync(file, words, { stdio: "inherit" });
+    missing = linkFound(missing);
+  }
+  link(join(ROOT, "dist", "stowage.js"), "stowage");
+  process.env.PATH = `${PROGRAMS_FOLDER}${delimiter}${process.env.PATH}`;
+  return missing;
+}
+
+/** Like `provide`, but ends the process if a program cannot be had. */
+export function requirePrograms(programs: Program[]): void {
+  const missing = provide(programs);
+  if (missing.length === 0) return;
+  console.error(
+    `Please install ${missing.map(({ wanted }) => wanted).join(", ")}, or install micromamba, which can fetch them without root.`,
+  );
+  process.exit(1);
+}
