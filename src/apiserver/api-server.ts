@@ -1,8 +1,6 @@
-import { type Cancel, timestamp } from "../kube/clock.js";
+import type { Cancel } from "../kube/clock.js";
 import type { Cluster } from "../kube/cluster.js";
 import { isRecord, valueAt } from "../kube/json.js";
-import { Definitions, groupKindOf } from "../kube/kinds.js";
-import { withMetadata } from "../kube/metadata.js";
 import type { KubeObject } from "../kube/objects.js";
 import { badRequest, StatusError } from "../kube/status.js";
 import { Backend, type BackendOptions } from "./backend.js";
@@ -11,6 +9,7 @@ import { checkNesting } from "./limits.js";
 import { LocalCluster } from "./local-cluster.js";
 import { create } from "./operations/create.js";
 import { patch } from "./operations/patch.js";
+import { restore } from "./restore.js";
 
 export interface ApplyOptions {
   manager: string;
@@ -28,7 +27,7 @@ export class ApiServer {
   readonly backend: Backend;
   private readonly stopExpiry: Cancel;
 
-  constructor(private readonly options: BackendOptions) {
+  constructor(options: BackendOptions) {
     this.backend = new Backend(options);
     this.cluster = new LocalCluster(this.backend);
     this.stopExpiry = expireEvents(options.store, options.clock);
@@ -60,22 +59,12 @@ export class ApiServer {
     );
   }
 
-  /** Stores the objects of a saved cluster as they are, apart from new resourceVersions. Nothing is admitted or validated. */
-  async restore(objects: Iterable<KubeObject>): Promise<void> {
-    const { store, clock, random } = this.options;
-    const all = [...objects];
-    const isDefinition = (object: KubeObject): boolean => groupKindOf(object) === groupKindOf(Definitions);
-    for (const group of [all.filter(isDefinition), all.filter((object) => !isDefinition(object))]) {
-      await store.transact((transaction) => {
-        for (const object of group) {
-          const { uid = random.uid(), creationTimestamp = timestamp(clock.now()) } = object.metadata;
-          transaction.put(
-            this.backend.registry.adopt(object).collection,
-            withMetadata(object, { uid, creationTimestamp }),
-          );
-        }
-      });
-    }
+  /**
+   * Stores the objects of a saved cluster with their identity, status and history, under new resourceVersions.
+   * They are decoded, as Kubernetes decodes what it reads from etcd, but neither admitted nor validated.
+   */
+  restore(objects: Iterable<KubeObject>): Promise<void> {
+    return restore(this.backend, [...objects]);
   }
 
   /** Cancels the server's timers. The store stays open. */

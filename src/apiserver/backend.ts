@@ -27,12 +27,14 @@ const ignore = (): void => {};
 export class Backend {
   readonly store: Store;
   readonly clock: Clock;
+  readonly random: Random;
   readonly registry: Registry;
   private readonly featureGates: FeatureGates;
 
   constructor(private readonly options: BackendOptions) {
     this.store = options.store;
     this.clock = options.clock;
+    this.random = options.random;
     this.featureGates = options.featureGates ?? DEFAULT_FEATURE_GATES;
     this.registry = new Registry(this.store, this.featureGates);
   }
@@ -57,8 +59,7 @@ export class Backend {
   /** Does `work` in one transaction, and answers once that is committed. */
   write<T>(resource: Resource, request: WriteRequest, work: (write: Write) => T): Promise<T> {
     const { manager = "stowage", subresource, fieldValidation = "Ignore", warn = ignore, dryRun } = request;
-    const { featureGates, resourceHolding } = this;
-    const { random } = this.options;
+    const { featureGates, resourceHolding, random } = this;
     const nowMs = this.clock.now();
     return this.store.transact(
       (transaction) =>

@@ -21,9 +21,9 @@ export function expireEvents(store: Store, clock: Clock): Cancel {
   let isStopped = false;
 
   const arm = (notBeforeMs = 0): void => {
+    if (cancelTimer || isStopped) return;
     const [soonestMs] = expiries.values();
-    if (cancelTimer || isStopped || soonestMs === undefined) return;
-    cancelTimer = clock.at(Math.max(soonestMs, notBeforeMs), "routine", sweep);
+    if (soonestMs !== undefined) cancelTimer = clock.at(Math.max(soonestMs, notBeforeMs), "routine", sweep);
   };
   const sweep = (): void => {
     const removal = store.transact((transaction) => {

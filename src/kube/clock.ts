@@ -16,9 +16,14 @@ export interface Clock {
   at(timeMs: number, purpose: TimerPurpose, callback: () => void): Cancel;
 }
 
+// Every write asks for the time, and most ask within the same second.
+let latest = { second: Number.NaN, text: "" };
+
 /** The time in whole seconds, as objects hold it. */
 export function timestamp(timeMs: number): Timestamp {
-  return `${new Date(timeMs).toISOString().slice(0, 19)}Z`;
+  const second = Math.floor(timeMs / 1000);
+  if (second !== latest.second) latest = { second, text: `${new Date(timeMs).toISOString().slice(0, 19)}Z` };
+  return latest.text;
 }
 
 /** The time in microseconds, as leases hold it. */

@@ -85,6 +85,11 @@ export function addAmounts(a: Amount, b: Amount): Amount {
   return { nanos: a.nanos + b.nanos, format: a.nanos === 0n ? b.format : a.format };
 }
 
+/** Rounds away from zero to a multiple of `stepNanos`. */
+export function roundUp({ nanos, format }: Amount, stepNanos: bigint): Amount {
+  return { nanos: divideUp(nanos, stepNanos) * stepNanos, format };
+}
+
 /** The quantity in whole units, rounded up. */
 export function bytesOf(text: Quantity): bigint {
   return divideUp(parseQuantity(text).nanos, NANOS);

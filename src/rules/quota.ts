@@ -1,7 +1,7 @@
 import { resourceOf } from "../kube/kinds.js";
 import type { KubeObject, PersistentVolumeClaim, Pod, ResourceQuota, Service } from "../kube/objects.js";
 import { guessKind } from "../kube/plural.js";
-import { type Amount, addAmounts, compareQuantities, parseQuantity } from "../kube/quantity.js";
+import { type Amount, addAmounts, compareQuantities, parseQuantity, roundUp } from "../kube/quantity.js";
 import { classNameOf } from "./storage-class.js";
 
 export type Usage = Map<string, Amount>;
@@ -39,7 +39,7 @@ function claimCharges(claim: PersistentVolumeClaim): [string, Amount][] {
   const requested = claim.spec.resources.requests.storage;
   const allocated = claim.status?.allocatedResources?.storage ?? requested;
   const size = parseQuantity(compareQuantities(allocated, requested) > 0 ? allocated : requested);
-  const storage = { ...size, nanos: ((size.nanos + ONE.nanos - 1n) / ONE.nanos) * ONE.nanos };
+  const storage = roundUp(size, ONE.nanos);
   const prefix = `${classNameOf(claim)}.storageclass.storage.k8s.io/`;
   return [
     ["requests.storage", storage],

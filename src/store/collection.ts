@@ -17,6 +17,12 @@ export const byNamespace: Indexer = ({ metadata }) => [metadata.namespace ?? ""]
 /** Each collection remembers at least this many of its latest changes, for watches and paged lists. */
 export const HISTORY_LENGTH = 10_000;
 
+export interface Snapshot {
+  /** In order. */
+  keys: readonly string[];
+  get(key: string): KubeObject | undefined;
+}
+
 type Index = Map<string, Map<string, KubeObject>>;
 
 /** The committed objects of one resource, and their recent history. */
@@ -55,8 +61,8 @@ export class Collection {
     return this.history.slice(start, start + limit);
   }
 
-  /** The objects as they were at a revision, ordered by key; undefined if that is too long ago. */
-  snapshot(revision: number, namespace?: string): KubeObject[] | undefined {
+  /** The objects as they were at a revision, to be read at once; undefined if that is too long ago. */
+  snapshot(revision: number, namespace?: string): Snapshot | undefined {
     const later = this.changesAfter(revision);
     if (!later) return undefined;
     const undone = new Map<string, KubeObject | undefined>();
@@ -64,8 +70,9 @@ export class Collection {
       if (!namespace || object.metadata.namespace === namespace) undone.set(key, previous);
     }
     let keys = this.keys(namespace);
-    if (undone.size > 0) keys = [...new Set([...keys, ...undone.keys()])].sort();
-    return keys.map((key) => (undone.has(key) ? undone : this.objects).get(key)).filter((object) => !!object);
+    const get = (key: string): KubeObject | undefined => (undone.has(key) ? undone : this.objects).get(key);
+    if (undone.size > 0) keys = [...new Set([...keys, ...undone.keys()])].filter(get).sort();
+    return { keys, get };
   }
 
   /** Calls back at each commit, until the returned function is called. */

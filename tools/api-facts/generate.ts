@@ -97,6 +97,7 @@ function record(type: string): string {
       byValue: proto?.options?.nullable === false,
       required: required.includes(name),
       atomic: schema["x-kubernetes-map-type"] === "atomic",
+      granular: schema["x-kubernetes-map-type"] === "granular",
       set: schema["x-kubernetes-list-type"] === "set",
       keys: schema["x-kubernetes-list-map-keys"]?.join(","),
       patch: schema["x-kubernetes-patch-strategy"],

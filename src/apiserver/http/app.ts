@@ -7,7 +7,7 @@ import { KUBERNETES_VERSION } from "../schema/facts.js";
 import { addressOf, Call } from "./call.js";
 import { AGGREGATED, aggregatedDiscovery, apiGroups, resourceList } from "./discovery.js";
 import { openApiDocument, openApiIndex } from "./openapi.js";
-import { errorReply, jsonReply } from "./replies.js";
+import { errorReply, send } from "./replies.js";
 import { serveCall } from "./verbs.js";
 import { Watches } from "./watch.js";
 
@@ -34,8 +34,8 @@ export function createApp(
   watches = new Watches(),
 ): Hono {
   const app = new Hono({ strict: false });
-  app.onError(errorReply);
-  app.notFound(() => errorReply(backend.notServed()));
+  app.onError((error, c) => send(c, errorReply(error)));
+  app.notFound((c) => send(c, errorReply(backend.notServed())));
 
   app.on("GET", ["/livez", "/healthz"], (c) => c.text("ok"));
   app.get("/readyz", (c) =>
@@ -53,11 +53,12 @@ export function createApp(
   });
   if (routes) app.route("/stowage", routes);
   serveDocuments(app, backend);
-  app.on("ALL", ["/api/*", "/apis/*"], async ({ req }) => {
-    const address = addressOf(new URL(req.url).pathname);
+  app.on("ALL", ["/api/*", "/apis/*"], async (c) => {
+    const address = addressOf(c.req.path);
     if (!address) throw backend.notServed();
     const resource = await backend.open(address.apiVersion, address.plural);
-    return serveCall(new Call(backend, resource, address, req), watches);
+    const call = new Call(backend, resource, address, c.req);
+    return send(c, await serveCall(call, watches).catch((error) => errorReply(error, call.warnings)));
   });
   return app;
 }
@@ -74,7 +75,7 @@ function serveDocuments(app: Hono, backend: Backend): void {
   for (const root of ["/api", "/apis"]) {
     app.get(root, (c, next) =>
       c.req.header("accept")?.includes("v=v2;as=APIGroupDiscoveryList")
-        ? jsonReply(JSON.stringify(aggregatedDiscovery(registry, root === "/api")), 200, [], AGGREGATED)
+        ? c.json(aggregatedDiscovery(registry, root === "/api"), 200, { "content-type": AGGREGATED })
         : next(),
     );
   }

@@ -12,7 +12,7 @@ import { conform } from "../schema/conform.js";
 import { shapeNamed } from "../schema/facts.js";
 import { META_VERSION, metadataOnly, tableOf } from "../tables/table.js";
 import { Field } from "../validation/field.js";
-import { jsonReply } from "./replies.js";
+import { jsonReply, type Reply } from "./replies.js";
 
 /** What a URL under /api or /apis names. */
 export interface Address extends Target {
@@ -29,7 +29,8 @@ const LONGEST_MANAGER = 128;
 export function addressOf(path: string): Address | undefined {
   let steps: string[];
   try {
-    steps = path.split("/").filter(Boolean).map(decodeURIComponent);
+    steps = path.split("/").filter(Boolean);
+    if (path.includes("%")) steps = steps.map(decodeURIComponent);
   } catch {
     throw badRequest("the URL's path is not valid");
   }
@@ -158,11 +159,11 @@ export class Call {
     return view === "metadata" ? JSON.stringify(metadataOnly(object)) : jsonOf(object);
   }
 
-  replyWithObject(object: KubeObject, status = 200): Response {
+  replyWithObject(object: KubeObject, status = 200): Reply {
     return jsonReply(this.render(object, this.view), status, this.warnings);
   }
 
-  reply(value: object, status = 200): Response {
+  reply(value: object, status = 200): Reply {
     return jsonReply(JSON.stringify(value), status, this.warnings);
   }
 }

@@ -1,5 +1,14 @@
+import type { HttpBindings } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import type { Context } from "hono";
 import { messageOf } from "../../kube/errors.js";
 import { type Status, type StatusDetails, StatusError } from "../../kube/status.js";
+
+export interface Reply {
+  status: number;
+  headers: Record<string, string>;
+  body: string | ReadableStream<Uint8Array>;
+}
 
 const MOST_WARNINGS = 20;
 const LONGEST_WARNING = 256;
@@ -9,11 +18,11 @@ function warningHeader(message: string): string {
   return `299 - ${JSON.stringify(message.slice(0, LONGEST_WARNING).replace(/[^ -~]/g, "?"))}`;
 }
 
-export function jsonReply(json: string, status = 200, warnings: string[] = [], type = "application/json"): Response {
-  const headers: Record<string, string> = { "content-type": type };
+export function jsonReply(json: string, status = 200, warnings: string[] = []): Reply {
+  const headers: Record<string, string> = { "content-type": "application/json" };
   if (warnings.length > 0)
     headers.warning = [...new Set(warnings)].slice(0, MOST_WARNINGS).map(warningHeader).join(", ");
-  return new Response(json, { status, headers });
+  return { status, headers, body: json };
 }
 
 export function success(code?: number, details?: StatusDetails): Status {
@@ -26,11 +35,11 @@ export function asStatusError(error: unknown): StatusError {
     : new StatusError(500, "InternalError", `Internal error occurred: ${messageOf(error)}`);
 }
 
-export function errorReply(error: unknown): Response {
+export function errorReply(error: unknown, warnings?: string[]): Reply {
   const refusal = asStatusError(error);
-  const reply = jsonReply(JSON.stringify(refusal.toStatus()), refusal.code);
+  const reply = jsonReply(JSON.stringify(refusal.toStatus()), refusal.code, warnings);
   const { retryAfterSeconds } = refusal.details ?? {};
-  if (retryAfterSeconds) reply.headers.set("retry-after", String(retryAfterSeconds));
+  if (retryAfterSeconds) reply.headers["retry-after"] = String(retryAfterSeconds);
   return reply;
 }
 
@@ -38,4 +47,12 @@ export function methodNotAllowed(
   message = "the server does not allow this method on the requested resource",
 ): StatusError {
   return new StatusError(405, "MethodNotAllowed", message, {});
+}
+
+/** Text goes straight to the socket if there is one: a Response and its stream cost more than the write that they report. */
+export function send(context: Context, { status, headers, body }: Reply): Response {
+  const { outgoing }: Partial<HttpBindings> = context.env ?? {};
+  if (!outgoing || typeof body !== "string") return new Response(body, { status, headers });
+  outgoing.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
+  return RESPONSE_ALREADY_SENT;
 }

@@ -10,7 +10,7 @@ import { shapeNamed } from "../schema/facts.js";
 import { readBody, readPatch } from "./bodies.js";
 import type { Call } from "./call.js";
 import { execRequestOf } from "./exec-request.js";
-import { methodNotAllowed, success } from "./replies.js";
+import { methodNotAllowed, type Reply, success } from "./replies.js";
 
 const NO_IMAGES = "its pods mount their volumes but run no images";
 
@@ -29,7 +29,7 @@ const BINDING = { apiVersion: "v1", kind: "Binding" };
 const EVICTION = { apiVersion: "policy/v1", kind: "Eviction" };
 
 /** Undefined for a subresource that is read and written as the whole object is. */
-export async function serveSubresource(call: Call, subresource: string): Promise<Response | undefined> {
+export async function serveSubresource(call: Call, subresource: string): Promise<Reply | undefined> {
   const absence = ABSENT_SUBRESOURCES.get(subresource);
   if (absence) {
     call.object();

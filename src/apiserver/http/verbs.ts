@@ -13,7 +13,7 @@ import { META_VERSION, metadataOnly } from "../tables/table.js";
 import { Field } from "../validation/field.js";
 import { readBody, readPatch } from "./bodies.js";
 import { type Call, refuseOptions } from "./call.js";
-import { jsonReply, methodNotAllowed, success } from "./replies.js";
+import { jsonReply, methodNotAllowed, type Reply, success } from "./replies.js";
 import { review } from "./reviews.js";
 import { serveSubresource } from "./subresources.js";
 import type { Watches } from "./watch.js";
@@ -37,7 +37,7 @@ function verbOf(call: Call): string | undefined {
 }
 
 /** Answers a request for a kind, whatever its verb. */
-export async function serveCall(call: Call, watches: Watches): Promise<Response> {
+export async function serveCall(call: Call, watches: Watches): Promise<Reply> {
   const { resource, address, backend } = call;
   const { namespace, name, subresource } = address;
   if (resource.namespaced ? name && !namespace : namespace) throw backend.notServed();
@@ -73,17 +73,17 @@ function protobufShapeOf({ resource }: Call): ObjectShape | undefined {
   return resource.isCustom || resource.kind === "CustomResourceDefinition" ? undefined : resource.shape;
 }
 
-function written(call: Call, { object, isNew }: Written): Response {
+function written(call: Call, { object, isNew }: Written): Reply {
   return call.replyWithObject(object, isNew ? 201 : 200);
 }
 
-async function serveCreate(call: Call): Promise<Response> {
+async function serveCreate(call: Call): Promise<Reply> {
   const body = await readBody(call.request, protobufShapeOf(call));
   if (!call.resource.verbs.includes("get")) return call.reply(await review(call, body), 201);
   return call.replyWithObject(await call.write("CreateOptions", (write) => create(write, call.address, body)), 201);
 }
 
-async function servePatch(call: Call): Promise<Response> {
+async function servePatch(call: Call): Promise<Reply> {
   const change = await readPatch(call.request, call.flag("force"));
   const at = new Field();
   if (change.type === "apply")
@@ -93,7 +93,7 @@ async function servePatch(call: Call): Promise<Response> {
   return written(call, await call.write("PatchOptions", (write) => patch(write, call.address, change)));
 }
 
-function replyWithPage(call: Call, { items, metadata }: Page): Response {
+function replyWithPage(call: Call, { items, metadata }: Page): Reply {
   if (call.view === "table") return jsonReply(call.table(items, metadata), 200, call.warnings);
   const { listKind, apiVersion } = call.resource;
   if (call.view === "object") return call.reply({ kind: listKind, apiVersion, metadata, items });
@@ -105,7 +105,7 @@ function replyWithPage(call: Call, { items, metadata }: Page): Response {
   });
 }
 
-function serveList(call: Call): Response {
+function serveList(call: Call): Reply {
   const { store } = call.backend;
   const asked = call.integer("resourceVersion");
   if (asked && asked > store.revision) throw tooNew(asked, store);
@@ -114,7 +114,7 @@ function serveList(call: Call): Response {
   return replyWithPage(call, list(store, call.resource, options));
 }
 
-async function serveDelete(call: Call): Promise<Response> {
+async function serveDelete(call: Call): Promise<Reply> {
   const { resource, address, backend } = call;
   const options = call.deleteOptions(await readBody(call.request, shapeNamed("meta.v1.DeleteOptions")));
   if (!address.name) {

@@ -7,7 +7,7 @@ import { list, tooNew, tooOld } from "../operations/list.js";
 import { type Filter, filterFor } from "../operations/select.js";
 import { present } from "../resource.js";
 import type { Call, View } from "./call.js";
-import { asStatusError } from "./replies.js";
+import { asStatusError, type Reply } from "./replies.js";
 
 const EVENTS_PER_CHUNK = 256;
 const BOOKMARK_INTERVAL_MS = 60_000;
@@ -146,7 +146,7 @@ function line(type: string, json: string): string {
 export class Watches {
   private readonly open = new Set<{ end(): void }>();
 
-  serve(call: Call): Response {
+  serve(call: Call): Reply {
     if (this.open.size >= MAX_OPEN_WATCHES) {
       const message = `too many requests: ${MAX_OPEN_WATCHES} watches are open already`;
       throw new StatusError(429, "TooManyRequests", message, { retryAfterSeconds: 1 });
@@ -168,7 +168,7 @@ export class Watches {
       },
       { highWaterMark: 0 },
     );
-    return new Response(body, { headers: { "content-type": "application/json", "transfer-encoding": "chunked" } });
+    return { status: 200, body, headers: { "content-type": "application/json", "transfer-encoding": "chunked" } };
   }
 
   endAll(): void {

@@ -93,6 +93,8 @@ function resourceFrom(facts: ResourceFacts): Resource {
     },
     behaviour: (BEHAVIOURS[`${apiVersion} ${kind}`] ?? BEHAVIOURS[kind] ?? {}) as Behaviour,
     isCustom: false,
+    deprecation:
+      kind === "Endpoints" ? "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice" : undefined,
   };
 }
 

@@ -49,6 +49,16 @@ function withDataSources(spec: ClaimSpec, old: ClaimSpec | undefined, { featureG
 
 function prepare(claim: Claim, old: Claim | undefined, write: Write): Claim {
   if (claim.spec === old?.spec) return claim;
+  if (/m$|e-/.test(sizeOf(claim))) {
+    write.warn(
+      `spec.resources.requests[storage]: fractional byte value "${sizeOf(claim)}" is invalid, must be an integer`,
+    );
+  }
+  if (annotationOf(claim, Annotation.betaStorageClass) !== undefined) {
+    write.warn(
+      `metadata.annotations[${Annotation.betaStorageClass}]: deprecated since v1.8; use "storageClassName" attribute instead`,
+    );
+  }
   let spec = withDataSources(claim.spec, old?.spec, write);
   if (old) return { ...claim, spec };
   if (omitsClass(claim)) {

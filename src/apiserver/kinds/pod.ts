@@ -1,3 +1,4 @@
+import { withCondition } from "../../kube/conditions.js";
 import { fieldOf, sameJson, valueAt } from "../../kube/json.js";
 import { TaintKey } from "../../kube/names.js";
 import type { Container, KubeObject, Pod, PodSpec, Toleration } from "../../kube/objects.js";
@@ -79,9 +80,8 @@ function admit(given: Pod, write: Write): Pod {
     tolerations: withDefaultTolerations(pod.spec.tolerations),
   };
   const gated = { type: "PodScheduled", status: "False", reason: "SchedulingGated" } as const;
-  const conditions = spec.schedulingGates && [
-    { ...gated, message: "Scheduling is blocked due to non-empty scheduling gates" },
-  ];
+  const message = "Scheduling is blocked due to non-empty scheduling gates";
+  const conditions = spec.schedulingGates && withCondition([], { ...gated, message }, write.nowMs);
   const status = { phase: "Pending", qosClass: qosClassOf(pod), conditions } as const;
   return { ...pod, spec, status };
 }

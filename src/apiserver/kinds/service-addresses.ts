@@ -55,7 +55,8 @@ class Allocator {
     if (wanted === "None" || !isIPv4(wanted) || this.old?.spec.clusterIP) return wanted;
     const refuse = (why: string): void =>
       this.faults.child("clusterIPs").invalid([wanted], `failed to allocate IP ${wanted}: ${why}`);
-    if (!wanted.startsWith(IP_PREFIX)) refuse("the provided network does not match the current range");
+    if (!wanted.startsWith(IP_PREFIX))
+      refuse(`the provided IP (${wanted}) is not in the valid range. The range of valid IPs is ${IP_PREFIX}0.0/16`);
     else if (this.isTaken(wanted)) refuse("provided IP is already allocated");
     return wanted;
   }

@@ -7,7 +7,7 @@ import type { Author } from "../fields/managers.js";
 import type { Resource, Write } from "../resource.js";
 import { conform } from "../schema/conform.js";
 import { DecodeError } from "../schema/scalars.js";
-import type { ObjectShape } from "../schema/shape.js";
+import type { ObjectShape, Shape } from "../schema/shape.js";
 
 /** Which object a request's URL names. */
 export interface Target {
@@ -78,15 +78,16 @@ const blanks = new WeakMap<Resource, object>();
 export function trackingOf(resource: Resource): { shape: ObjectShape; blank: object } {
   let blank = blanks.get(resource);
   if (!blank) {
-    blank = resource.isCustom ? { metadata: {} } : emptyStruct(resource.shape);
+    blank = resource.isCustom ? { metadata: {} } : emptyOf(resource.shape);
     blanks.set(resource, blank);
   }
   return { shape: resource.shape, blank };
 }
 
-function emptyStruct(shape: ObjectShape): object {
-  const structs = [...shape.fields].filter(([, field]) => field.isEmbedded);
-  return Object.fromEntries(structs.map(([name, field]) => [name, emptyStruct(field.shape as ObjectShape)]));
+function emptyOf(shape: Shape): object {
+  if (shape.type !== "object") return [];
+  const parts = [...shape.fields].filter(([, field]) => field.isAlwaysThere);
+  return Object.fromEntries(parts.map(([name, field]) => [name, emptyOf(field.shape)]));
 }
 
 export function authorOf({ manager, resource, subresource, nowMs }: Write): Author {

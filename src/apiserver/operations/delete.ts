@@ -19,14 +19,20 @@ export function checkPreconditions(
   resource: Resource,
   { metadata }: KubeObject,
   wanted: DeleteOptions["preconditions"],
+  isDeletion = false,
 ): void {
   for (const [field, label] of [
     ["uid", "UID"],
     ["resourceVersion", "ResourceVersion"],
   ] as const) {
     if (!wanted?.[field] || wanted[field] === metadata[field]) continue;
-    const why = `Precondition failed: ${label} in precondition: ${wanted[field]}, ${label} in object meta: ${metadata[field]}`;
-    throw conflict(resource, metadata.name, why);
+    if (!isDeletion) {
+      const why = `Precondition failed: ${label} in precondition: ${wanted[field]}, ${label} in object meta: ${metadata[field]}`;
+      throw conflict(resource, metadata.name, why);
+    }
+    const guess = field === "uid" ? "deleted and then recreated" : "modified";
+    const why = `the ${label} in the precondition (${wanted[field]}) does not match the ${label} in record (${metadata[field]}). The object might have been ${guess}`;
+    throw conflict({ ...resource, plural: resource.kind }, metadata.name, why);
   }
 }
 
@@ -50,7 +56,7 @@ function withPropagation(object: KubeObject, { behaviour }: Resource, policy: Pr
 function withDeadline(object: KubeObject, { resource, nowMs }: Write, requested: number | undefined): KubeObject {
   const { deletionTimestamp, deletionGracePeriodSeconds: granted = 0, generation } = object.metadata;
   const seconds = Math.min(resource.behaviour.gracePeriodSeconds?.(object, requested) ?? 0, 2 ** 31);
-  if (deletionTimestamp && seconds >= granted) return object;
+  if (deletionTimestamp && (requested === undefined || seconds >= granted)) return object;
   const askedMs = deletionTimestamp ? Date.parse(deletionTimestamp) - granted * 1000 : nowMs;
   return withMetadata(object, {
     deletionTimestamp: timestamp(askedMs + seconds * 1000),
@@ -62,10 +68,15 @@ function withDeadline(object: KubeObject, { resource, nowMs }: Write, requested:
 export function deleteObject(write: Write, old: KubeObject, options: DeleteOptions): Deleted {
   const { resource, transaction } = write;
   const { behaviour, collection } = resource;
-  checkPreconditions(resource, old, options.preconditions);
+  checkPreconditions(resource, old, options.preconditions, true);
   let object = isTerminating(old) ? old : (behaviour.beginDeletion?.(old, write) ?? old);
   if (collection === DEFINITIONS && !isTerminating(old)) object = deleteInstances(write, object);
   if (collection !== "events") object = withPropagation(object, resource, options.propagationPolicy);
+  if (resource.kind === "Job" && behaviour.orphansByDefault && !options.propagationPolicy) {
+    write.warn(
+      "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them or set propagationPolicy=Orphan to suppress this warning",
+    );
+  }
   object = withDeadline(object, write, options.gracePeriodSeconds);
   if (isReleased(resource, object))
     return { object: remove(write, behaviour.gracePeriodSeconds ? object : old), isGone: true };
@@ -87,7 +98,12 @@ export function remove(write: Write, object: KubeObject): KubeObject {
 
 /** Deletes what a definition defines. Instances that finalizers hold keep the definition too. */
 function deleteInstances(write: Write, definition: KubeObject): KubeObject {
-  const resource = write.resourceHolding(definition.metadata.name);
+  const { name } = definition.metadata;
+  const resource = write.resourceHolding(name);
+  if (!resource) {
+    // With no version served, nobody could release a finalizer.
+    for (const instance of [...write.transaction.all(name)]) write.transaction.remove(name, instance);
+  }
   if (!resource?.isCustom) return definition;
   const outcomes = [...write.transaction.all(resource.collection)].map((instance) =>
     deleteObject({ ...write, resource }, present(resource, instance), {}),

@@ -48,11 +48,12 @@ export function list(store: Store, resource: Resource, options: PageOptions): Pa
       "The provided continue parameter is too old to display a consistent list result. You can start a new list without the continue parameter.";
     throw new StatusError(410, "Expired", why);
   }
-  const rest = after ? snapshot.filter((object) => keyOf(object) > after) : snapshot;
+  const rest = after ? snapshot.keys.filter((key) => key > after) : snapshot.keys;
   const page: Page = { items: [], metadata: { resourceVersion: String(revision) } };
-  for (const [index, each] of rest.entries()) {
-    const object = present(resource, each);
-    if (!isWanted(object)) continue;
+  for (const [index, key] of rest.entries()) {
+    const found = snapshot.get(key);
+    const object = found && present(resource, found);
+    if (!object || !isWanted(object)) continue;
     const last = page.items.at(-1);
     if (last && page.items.length === options.limit) {
       page.metadata.continue = Buffer.from(`${revision}:${keyOf(last)}`).toString("base64url");

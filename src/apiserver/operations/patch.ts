@@ -43,7 +43,7 @@ export function unsupportedMediaType(accepted: string): StatusError {
 export function invalidPatch(why: string): StatusError {
   const at = new Field("patch");
   at.invalid("", why);
-  return new StatusError(422, "Invalid", `patch: ${at.causes[0]?.message}`, { causes: at.causes });
+  return new StatusError(422, "Invalid", ` "" is invalid: patch: ${at.causes[0]?.message}`, { causes: at.causes });
 }
 
 export function patchedCopy(object: object, { type, body }: Patch, shape: Shape): unknown {

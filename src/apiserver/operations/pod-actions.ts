@@ -76,7 +76,7 @@ function spendDisruption(pod: Pod, { transaction, nowMs }: Write): void {
 
 export function evict(write: Write, target: Target, options: DeleteOptions): void {
   const pod = existing<Pod>(write, target);
-  checkPreconditions(write.resource, pod, options.preconditions);
+  checkPreconditions(write.resource, pod, options.preconditions, true);
   spendDisruption(pod, write);
   const reason = { reason: "EvictionByEvictionAPI", message: "Eviction API: evicting" };
   const marked = withPodCondition(pod, { type: "DisruptionTarget", status: "True", ...reason }, write.nowMs);

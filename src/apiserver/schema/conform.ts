@@ -56,7 +56,7 @@ class Walk {
     } else if (shape.type === "list") {
       result = Array.isArray(value) ? this.list(value, shape, previous) : shape.lenient ? value : undefined;
     } else {
-      result = readScalar(value, shape.type);
+      result = readScalar(value, shape);
     }
     if (result === undefined) throw this.wrongType(value, shape);
     this.path.pop();

@@ -49,8 +49,8 @@ function readType(name: string): ObjectShape {
         resolved ??= shapeOf(type, traits);
         return resolved;
       },
-      dropsZero: type in ZEROS && traits.has("byValue"),
-      isEmbedded: type in TYPES && traits.has("byValue"),
+      dropsZero: (type in ZEROS || type === "intOrString") && traits.has("byValue"),
+      isAlwaysThere: type.startsWith("[]") ? traits.has("required") : type in TYPES && traits.has("byValue"),
       patchReplaces: traits.get("patch") === "replace",
       numbers: numbers === "-" ? undefined : numbers.split(".").map(Number),
     } satisfies FieldShape);
@@ -64,6 +64,7 @@ function readType(name: string): ObjectShape {
 
 function shapeOf(type: string, traits = new Map<string, string | undefined>()): Shape {
   const atomic = traits.has("atomic");
+  if (type === "{}quantity") return mapOf({ shape: { type: "quantity", inThousandths: true } });
   if (type.startsWith("{}")) return mapOf({ shape: shapeOf(type.slice(2)) }, { atomic });
   if (type.startsWith("[]")) {
     return {
@@ -74,5 +75,5 @@ function shapeOf(type: string, traits = new Map<string, string | undefined>()): 
     };
   }
   if (!(type in TYPES)) return { type: type as ScalarType };
-  return atomic ? { ...shapeNamed(type), atomic } : shapeNamed(type);
+  return atomic || traits.has("granular") ? { ...shapeNamed(type), atomic } : shapeNamed(type);
 }

@@ -96,9 +96,7 @@ function decodeStruct(message: Message, shape: ObjectShape): Fields {
     const holder = numbers.slice(0, -1).reduce((outer, number) => split(last(outer, number)), message);
     const occurrences = holder.get(numbers.at(-1) ?? 0);
     if (!occurrences) continue;
-    const value = decodeField(occurrences, field.shape);
-    // A port that Go holds by value arrives as 0 when it is unset.
-    setField(object, name, name === "targetPort" && value === 0 ? undefined : value);
+    setField(object, name, decodeField(occurrences, field.shape));
   }
   return object;
 }

@@ -1,6 +1,6 @@
 import { timestamp } from "../../kube/clock.js";
-import { canonicalQuantity, QuantityError } from "../../kube/quantity.js";
-import type { ScalarType } from "./shape.js";
+import { formatQuantity, parseQuantity, QuantityError, roundUp } from "../../kube/quantity.js";
+import type { ScalarShape } from "./shape.js";
 
 /** A value that Go could not have decoded into its field. */
 export class DecodeError extends Error {
@@ -8,6 +8,7 @@ export class DecodeError extends Error {
 }
 
 const PLAIN_QUANTITY = /^[1-9]\d{0,2}(?:[KMGT]i|[mkMGT])?$/;
+const THOUSANDTH_NANOS = 1_000_000n;
 const LONGEST_QUANTITY = 256;
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.(\d+))?(?:Z|[+-]\d\d:\d\d)$/;
 const NOT_BASE64 = /[^A-Za-z0-9+/=]|=[^=]|={3}/;
@@ -16,11 +17,12 @@ function isInteger(value: unknown, bits: number): boolean {
   return Number.isInteger(value) && (value as number) >= -(2 ** (bits - 1)) && (value as number) < 2 ** (bits - 1);
 }
 
-function readQuantity(text: string): string {
+function readQuantity(text: string, inThousandths: boolean): string {
   if (PLAIN_QUANTITY.test(text)) return text;
   if (text.length > LONGEST_QUANTITY) throw new DecodeError(`a quantity may have ${LONGEST_QUANTITY} characters`);
   try {
-    return canonicalQuantity(text.trim());
+    const amount = parseQuantity(text.trim());
+    return formatQuantity(inThousandths ? roundUp(amount, THOUSANDTH_NANOS) : amount);
   } catch (error) {
     throw error instanceof QuantityError ? new DecodeError(error.message) : error;
   }
@@ -44,7 +46,7 @@ function readBytes(text: string): string {
 }
 
 /** A scalar in the spelling that Kubernetes stores, or undefined if it is of the wrong type. */
-export function readScalar(value: unknown, type: ScalarType): unknown {
+export function readScalar(value: unknown, { type, inThousandths = false }: ScalarShape): unknown {
   switch (type) {
     case "string":
       return typeof value === "string" ? value : undefined;
@@ -59,7 +61,7 @@ export function readScalar(value: unknown, type: ScalarType): unknown {
     case "intOrString":
       return typeof value === "string" || isInteger(value, 32) ? value : undefined;
     case "quantity":
-      return readQuantity(typeof value === "string" ? value : JSON.stringify(value));
+      return readQuantity(typeof value === "string" ? value : JSON.stringify(value), inThousandths);
     case "time":
     case "microTime":
       return typeof value === "string" ? readTime(value, type === "microTime") : undefined;

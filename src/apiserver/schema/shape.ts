@@ -18,6 +18,8 @@ export type ScalarType =
 
 export interface ScalarShape {
   type: ScalarType;
+  /** The quantities of a resource list are rounded up to three decimal places. */
+  inThousandths?: boolean;
 }
 
 export interface ListShape {
@@ -35,8 +37,8 @@ export interface FieldShape {
   readonly shape: Shape;
   /** Whether Go cannot tell "", 0 or false from absence here. */
   dropsZero?: boolean;
-  /** A struct that Go holds by value, so that it is never absent. */
-  isEmbedded?: boolean;
+  /** A struct or list that even an empty Go object has. */
+  isAlwaysThere?: boolean;
   keepsNull?: boolean;
   /** Replaced, not merged, by a strategic merge patch. */
   patchReplaces?: boolean;

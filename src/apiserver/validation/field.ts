@@ -105,6 +105,11 @@ export class Field {
     const faults = [...new Set(this.causes.map(({ field, message }) => `${field}: ${message}`))];
     const message = `${groupKindOf(type)} "${name}" is invalid: ${faults.length > 1 ? `[${faults.join(", ")}]` : faults}`;
     const group = groupOf(type.apiVersion) || undefined;
-    throw new StatusError(422, "Invalid", message, { name, group, kind: type.kind, causes: this.causes });
+    throw new StatusError(422, "Invalid", message, {
+      name: name || undefined,
+      group,
+      kind: type.kind,
+      causes: this.causes,
+    });
   }
 }

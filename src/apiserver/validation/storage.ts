@@ -1,7 +1,7 @@
 import { dnsLabel, dnsSubdomain } from "../../kube/formats.js";
 import { fieldOf, isRecord } from "../../kube/json.js";
 import type { AccessMode, ClaimSpec, DataSource } from "../../kube/objects.js";
-import { compareQuantities } from "../../kube/quantity.js";
+
 import { shapeNamed } from "../schema/facts.js";
 import type { Field } from "./field.js";
 import { validateLabelSelector } from "./selectors.js";
@@ -54,8 +54,9 @@ export function validateAccessModes(modes: AccessMode[] | undefined, at: Field, 
   }
 }
 
+/** The quantity is in its canonical spelling, as all decoded ones are. */
 export function validatePositive(quantity: string, at: Field): void {
-  if (compareQuantities(quantity, "0") <= 0) at.invalid(quantity, "must be greater than zero");
+  if (quantity === "0" || quantity.startsWith("-")) at.invalid(quantity, "must be greater than zero");
 }
 
 export function validateDriverName(name: string | undefined, at: Field): void {
