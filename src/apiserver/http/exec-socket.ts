@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import { type WebSocket, WebSocketServer } from "ws";
 import type { ExecSession } from "../../kube/exec.js";
-import { StatusError } from "../../kube/status.js";
+import { type Status, StatusError } from "../../kube/status.js";
 import { MAX_BODY_BYTES } from "../limits.js";
 import type { ExecStreams } from "./exec-request.js";
 import { asStatusError, success } from "./replies.js";
@@ -11,24 +11,46 @@ import { asStatusError, success } from "./replies.js";
 const Channel = { stdin: 0, stdout: 1, stderr: 2, status: 3, resize: 4, close: 255 } as const;
 const PROTOCOLS = ["v5.channel.k8s.io", "v4.channel.k8s.io"];
 
-/** Accepts the WebSocket and joins it to a running command, which is killed if the connection ends first. */
-export function connectExec(
-  request: IncomingMessage,
-  socket: Duplex,
-  head: Buffer,
-  session: ExecSession,
-  streams: ExecStreams,
-): void {
-  if (socket.destroyed) session.kill();
-  socket.once("close", () => session.kill());
-  // A command may exit without reading its input.
-  session.stdin.on("error", () => {});
+export interface Handshake {
+  request: IncomingMessage;
+  socket: Duplex;
+  head: Buffer;
+}
+
+function accept({ request, socket, head }: Handshake, onOpen: (client: WebSocket) => void): void {
   const server = new WebSocketServer({
     noServer: true,
     maxPayload: MAX_BODY_BYTES,
     handleProtocols: (offered) => PROTOCOLS.find((protocol) => offered.has(protocol)) ?? false,
   });
-  server.handleUpgrade(request, socket, head, (client) => void relay(client, session, streams));
+  server.handleUpgrade(request, socket, head, (client) => onOpen(client.on("error", () => client.terminate())));
+}
+
+/** Accepts the WebSocket and joins it to a command, which is killed if the connection ends first. */
+export async function connectExec(
+  handshake: Handshake,
+  start: () => Promise<ExecSession>,
+  streams: ExecStreams,
+): Promise<void> {
+  let session: ExecSession;
+  try {
+    session = await start();
+  } catch (error) {
+    // After a refused handshake, kubectl would try SPDY and show only why that failed.
+    accept(handshake, (client) => finish(client, asStatusError(error).toStatus()));
+    return;
+  }
+  if (handshake.socket.destroyed) session.kill();
+  handshake.socket.once("close", () => session.kill());
+  // A command may exit without reading its input.
+  session.stdin.on("error", () => {});
+  accept(handshake, (client) => void relay(client, session, streams));
+}
+
+function finish(client: WebSocket, status: Status): void {
+  send(client, Channel.status, Buffer.from(JSON.stringify(status)));
+  client.resume();
+  client.close(1000);
 }
 
 function send(client: WebSocket, channel: number, data: Uint8Array, onSent?: () => void): void {
@@ -61,7 +83,6 @@ function receive(client: WebSocket, session: ExecSession, message: Buffer): void
 }
 
 async function relay(client: WebSocket, session: ExecSession, streams: ExecStreams): Promise<void> {
-  client.on("error", () => client.terminate());
   client.on("message", (message) => receive(client, session, message as Buffer));
   for (const event of ["drain", "close"]) session.stdin.on(event, () => client.resume());
   if (!streams.stdin) session.stdin.end();
@@ -83,7 +104,5 @@ async function relay(client: WebSocket, session: ExecSession, streams: ExecStrea
   } catch (error) {
     status = asStatusError(error).toStatus();
   }
-  send(client, Channel.status, Buffer.from(JSON.stringify(status)));
-  client.resume();
-  client.close(1000);
+  finish(client, status);
 }

@@ -92,7 +92,7 @@ async function upgrade(
   if (request.headers.upgrade?.toLowerCase() !== "websocket") {
     throw badRequest("Stowage serves exec over WebSocket, not SPDY: use kubectl 1.30 or later");
   }
-  connectExec(request, socket, head, await exec(asked.request), asked.streams);
+  await connectExec({ request, socket, head }, () => exec(asked.request), asked.streams);
 }
 
 function refuseUpgrade(socket: Duplex, error: unknown): void {
