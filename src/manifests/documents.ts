@@ -6,6 +6,13 @@ export const MAX_MANIFEST_NESTING = 200;
 /** How many values aliases may add to a document, beyond one for each character of the text. */
 export const MAX_ALIASED_VALUES = 1_000_000;
 
+/** Causes of a syntax error that the parser's own message would not lead anyone to. */
+const COMMON_SLIPS: [pattern: RegExp, description: string][] = [
+  [/^```/m, "a Markdown code fence"],
+  [/\u00a0/, "a non-breaking space"],
+  [/^[ \t]*\/[/*]/m, "a // or /* comment, which neither JSON nor YAML allows"],
+];
+
 const INTEGER = /^([-+]?)(0x[\da-f]+|0b[01]+|0o?[0-7]+|[1-9]\d*|0)$/i;
 const FLOAT = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i;
 const NUMBER_STARTS = [..."0123456789+-."];
@@ -93,6 +100,7 @@ export function parseDocuments(source: string, sourceName: string): unknown[] {
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const place = error.mark ? `:${error.mark.line + 1}:${error.mark.column + 1}` : "";
-    throw new UserError(`${sourceName}${place}: ${error.reason}`);
+    const [, slip] = COMMON_SLIPS.find(([pattern]) => pattern.test(text)) ?? [];
+    throw new UserError(`${sourceName}${place}: ${error.reason}${slip ? ` (the text has ${slip})` : ""}`);
   }
 }

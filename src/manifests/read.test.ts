@@ -49,6 +49,7 @@ test.each([
   ["kind: List\nitems: [{apiVersion: v1, kind: Pod}]", "document 1, item 1: this Pod has no metadata.name"],
   ["- a\n", "but found a list"],
   ['{"kind": "Pod",', /^app\.yaml:\d+:\d+: /],
+  [`\`\`\`yaml\n${yaml("a")}`, "a Markdown code fence"],
   [ALIAS_BOMB, "aliases expand to more than"],
   ["a: &a [*a]", /app\.yaml/],
   [`{"a":${"[".repeat(100_000)}${"]".repeat(100_000)}}`, "nests more than 200"],
@@ -64,6 +65,8 @@ test("files and directories are read, and what is not UTF-8 is refused", async (
   await writeFile(join(directory, "2.json"), JSON.stringify(object("b")));
   await writeFile(join(directory, "1.yaml"), yaml("a"));
   await writeFile(join(directory, "wide.txt"), `\uFEFF${yaml("c")}`, "utf16le");
+  await writeFile(join(directory, "empty.yaml"), "");
+  await expect(readManifests(join(directory, "empty.yaml"))).rejects.toThrow("it holds no objects");
   expect(await readManifests(directory)).toEqual(BOTH);
   await expect(readManifests(join(directory, "wide.txt"))).rejects.toThrow("save it as UTF-8");
   await expect(readManifests(join(directory, "absent"))).rejects.toThrow("absent: there is no such file");

@@ -70,6 +70,13 @@ async function readText(input: AsyncIterable<Buffer>, sourceName: string): Promi
 /** Reads a file, the .yaml, .yml and .json files of a directory in order of name, or standard input for "-". */
 export async function readManifests(path: string): Promise<Manifest[]> {
   const sourceName = path === "-" ? "standard input" : path;
+  const manifests = await readSource(path, sourceName);
+  // An export that failed leaves an empty file, which must not pass for an empty cluster.
+  if (manifests.length === 0) throw new UserError(`${sourceName}: it holds no objects`);
+  return manifests;
+}
+
+async function readSource(path: string, sourceName: string): Promise<Manifest[]> {
   try {
     if (path === "-") return parseManifests(await readText(process.stdin, sourceName), sourceName);
     const stats = await stat(path);
@@ -80,7 +87,7 @@ export async function readManifests(path: string): Promise<Manifest[]> {
       .filter((entry) => !entry.isDirectory() && /\.(ya?ml|json)$/.test(entry.name))
       .map(({ name }) => name);
     const files: Manifest[][] = [];
-    for (const name of names.sort()) files.push(await readManifests(join(path, name)));
+    for (const file of names.sort().map((name) => join(path, name))) files.push(await readSource(file, file));
     return files.flat();
   } catch (error) {
     if (error instanceof UserError) throw error;
