@@ -92,6 +92,8 @@ export function parseDocuments(source: string, sourceName: string): unknown[] {
   try {
     const documents = loadAll(text, {
       schema: KUBECTL_SCHEMA,
+      // Of two equal keys the last wins, as in kubectl. Rendered charts often repeat a label.
+      json: true,
       maxDepth: MAX_MANIFEST_NESTING,
       maxTotalMergeKeys: MAX_ALIASED_VALUES,
     });

@@ -15,6 +15,7 @@ test.each([
     "a BOM, CRLF, comments and empty documents",
     `\uFEFF---\n# none\n---\n${yaml("a")}---\n---\n${yaml("b")}---\n`.replaceAll("\n", "\r\n"),
   ],
+  ["repeated keys", `${yaml("z")}  name: a\n---\n${yaml("b")}`],
   ["a List", JSON.stringify({ apiVersion: "v1", kind: "List", items: BOTH }, null, "\t")],
   [
     "a typed list",
@@ -44,7 +45,7 @@ const ALIAS_BOMB = Array.from({ length: 40 }, (_, n) => `k${n}: &a${n} [${n ? `*
 
 test.each([
   [`${yaml("a")}---\nkind: Pod\n`, "app.yaml: document 2: apiVersion is not set"],
-  [`${yaml("a")}kind: Secret\n`, /^app\.yaml:5:1: duplicated/],
+  [`${yaml("a")}\tnamespace: shop\n`, /^app\.yaml:5:1: /],
   [yaml("123"), "metadata.name must be text: put 123 in quotes"],
   ["kind: List\nitems: [{apiVersion: v1, kind: Pod}]", "document 1, item 1: this Pod has no metadata.name"],
   ["- a\n", "but found a list"],
