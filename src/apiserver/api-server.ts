@@ -34,11 +34,10 @@ export class ApiServer {
   }
 
   /** Applies an untrusted manifest on the server's side, refusing unknown fields. One with only a generateName is created. */
-  async apply(
-    manifest: unknown,
-    { manager, namespace = "default", force, onWarning }: ApplyOptions,
-  ): Promise<KubeObject> {
-    checkNesting(manifest);
+  async apply(given: unknown, { manager, namespace = "default", force, onWarning }: ApplyOptions): Promise<KubeObject> {
+    checkNesting(given);
+    // Stored objects share parts with what was written, and the caller may go on to change its own.
+    const manifest: unknown = JSON.parse(JSON.stringify(given ?? null));
     const [apiVersion, kind, name, ownNamespace] = [
       ["apiVersion"],
       ["kind"],

@@ -123,6 +123,14 @@ describe("server-side apply", () => {
     expect((await send("apply", `${path}?fieldManager=kubectl`, withReplicas(2))).spec.replicas).toBe(2);
   });
 
+  test("in process, it keeps no part of the caller's manifest", async () => {
+    const { api } = await testApi();
+    const manifest = configMap("a", { tier: "gold" });
+    const applied = await api.apply(manifest, { manager: "test" });
+    manifest.metadata.labels.tier = "silver";
+    expect(applied.metadata.labels).toEqual({ tier: "gold" });
+  });
+
   test("in process, it refuses unknown fields and kinds", async () => {
     const { api } = await testApi();
     expect((await api.apply(withReplicas(2), { manager: "test" })).metadata.namespace).toBe("default");

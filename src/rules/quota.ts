@@ -1,6 +1,7 @@
 import { resourceOf } from "../kube/kinds.js";
 import type { KubeObject, PersistentVolumeClaim, Pod, ResourceQuota, Service } from "../kube/objects.js";
 import { guessKind } from "../kube/plural.js";
+import { hasFinished } from "../kube/pods.js";
 import { type Amount, addAmounts, compareQuantities, parseQuantity, roundUp } from "../kube/quantity.js";
 import { classNameOf } from "./storage-class.js";
 
@@ -57,7 +58,7 @@ function serviceCharges({ spec }: Service): [string, Amount][] {
 }
 
 function podCharges(pod: Pod): [string, Amount][] {
-  if (pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed") return [];
+  if (hasFinished(pod)) return [];
   const charges: [string, Amount][] = [["pods", ONE]];
   for (const [name, amount] of podTotals(pod, "requests")) charges.push([name, amount], [`requests.${name}`, amount]);
   for (const [name, amount] of podTotals(pod, "limits")) charges.push([`limits.${name}`, amount]);

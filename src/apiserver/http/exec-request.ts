@@ -1,7 +1,7 @@
 import type { ExecRequest } from "../../kube/exec.js";
 import type { Pod } from "../../kube/objects.js";
+import { hasFinished } from "../../kube/pods.js";
 import { badRequest } from "../../kube/status.js";
-import { hasFinished } from "../kinds/pod.js";
 
 export interface ExecStreams {
   stdin: boolean;

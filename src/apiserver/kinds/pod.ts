@@ -2,6 +2,7 @@ import { withCondition } from "../../kube/conditions.js";
 import { fieldOf, sameJson, valueAt } from "../../kube/json.js";
 import { TaintKey } from "../../kube/names.js";
 import type { Container, KubeObject, Pod, PodSpec, Toleration } from "../../kube/objects.js";
+import { hasFinished } from "../../kube/pods.js";
 import { compareQuantities } from "../../kube/quantity.js";
 import { isBestEffort } from "../../rules/quota.js";
 import { enforceContainerLimits, mapContainers, withDefaultResources } from "../admission/limit-ranges.js";
@@ -118,10 +119,6 @@ function validateUpdate(spec: PodSpec, old: PodSpec, at: Field): void {
   });
   if (!sameJson(fixedPart(spec), fixedPart(old)))
     at.forbidden(`pod updates may not change fields other than ${UPDATABLE}`);
-}
-
-export function hasFinished({ status }: Pod): boolean {
-  return status?.phase === "Succeeded" || status?.phase === "Failed";
 }
 
 const SELECTABLE = [

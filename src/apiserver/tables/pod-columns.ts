@@ -1,6 +1,7 @@
 import { conditionOf, isTrue } from "../../kube/conditions.js";
 import { isTerminating } from "../../kube/metadata.js";
 import type { ContainerStatus, Pod } from "../../kube/objects.js";
+import { hasFinished } from "../../kube/pods.js";
 import { AGE, type Column, NONE, since, text, wide } from "./columns.js";
 
 function sidecarsOf({ spec }: Pod): string[] {
@@ -32,7 +33,7 @@ function initialisation(pod: Pod): string | undefined {
 function statusOf(pod: Pod): string | undefined {
   const { phase, reason, containerStatuses = [] } = pod.status ?? {};
   if (isTerminating(pod) && reason === "NodeLost") return "Unknown";
-  if (isTerminating(pod) && phase !== "Succeeded" && phase !== "Failed") return "Terminating";
+  if (isTerminating(pod) && !hasFinished(pod)) return "Terminating";
   if (conditionOf(pod, "PodScheduled")?.reason === "SchedulingGated") return "SchedulingGated";
   const shown = initialisation(pod) ?? containerStatuses.map(troubleOf).find(Boolean) ?? reason ?? phase;
   if (shown !== "Completed" || !containerStatuses.some(({ ready, state }) => ready && state?.running)) return shown;
