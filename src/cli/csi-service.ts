@@ -4,7 +4,8 @@ import { addonsServices } from "../csi/addons-services.js";
 import { type Plugin, pluginServices } from "../csi/plugin-services.js";
 import { registerWithKubelet } from "../csi/registration.js";
 import { type Listener, serve } from "../csi/server.js";
-import { type CephPlugin, startCephPlugin } from "../drivers/ceph/plugin.js";
+import { type StartedPlugin, startCephPlugin } from "../drivers/ceph/plugin.js";
+import { startLocalPlugin } from "../drivers/local/plugin.js";
 import type { Cluster } from "../kube/cluster.js";
 import { messageOf, UserError } from "../kube/errors.js";
 import type { Log } from "../kube/log.js";
@@ -34,9 +35,15 @@ function kubernetesFor(flags: CsiFlags, log: Log): Cluster | undefined {
   }
 }
 
-async function startDriver(flags: CsiFlags, name: string, nodeId: string | undefined, log: Log): Promise<CephPlugin> {
+async function startDriver(
+  flags: CsiFlags,
+  name: string,
+  nodeId: string | undefined,
+  log: Log,
+): Promise<StartedPlugin> {
   const { driver: kind, fencing, config: configPath, dir } = flags;
-  if (kind === "local") throw new UserError("LOCAL");
+  if (kind === "local")
+    return startLocalPlugin({ name, nodeId, zone: flags.zone, folder: await ownFolder(dir ?? ".stowage/disks") });
   if (!fencing) log.warn({}, "fencing is off: a volume that moves from a node that still runs will be corrupted");
   const kubernetes = kubernetesFor(flags, log);
   const stateFolder = nodeId === undefined ? "" : await ownFolder(join(dir ?? "/run/stowage", kind));
@@ -83,7 +90,7 @@ export async function runPlugin(flags: CsiFlags, version: string): Promise<void>
     log.info({ driver: name, endpoint, services }, "serving");
     await shutdownRequested();
   } finally {
-    stop();
+    stop?.();
     await Promise.all(listeners.map((listener) => listener.close()));
     exitSoon();
   }

@@ -8,7 +8,7 @@ export interface CsiFlags extends ServiceFlags {
   drivername?: string;
   services: "all" | "controller" | "node";
   dir?: string;
-  zone?: string;
+  zone: string;
   config: string;
   fencing: boolean;
   registrationDir?: string;
@@ -28,7 +28,7 @@ export function register(program: Command): void {
       "--dir <folder>",
       "local: where the disks are (default: .stowage/disks). Ceph: the state of mounts (default: /run/stowage)",
     )
-    .option("--zone <name>", "local: this node's zone")
+    .option("--zone <name>", "local: the zone of this node", "zone-a")
     .option("--config <file>", "Ceph: the clusters, in ceph-csi's format", "/etc/ceph-csi-config/config.json")
     .option("--no-fencing", "Ceph: let a volume move while its old node can still write to it")
     .option("--registration-dir <folder>", "register with the kubelet that watches this folder")

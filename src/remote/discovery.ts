@@ -10,7 +10,7 @@ export interface Discovery {
   unavailable: { apiVersion: string; why: string }[];
 }
 
-interface GroupList {
+export interface GroupList {
   groups: { versions: { groupVersion: string }[]; preferredVersion?: { groupVersion: string } }[];
 }
 

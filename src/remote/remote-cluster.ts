@@ -5,7 +5,7 @@ import { keyOf } from "../kube/metadata.js";
 import type { Draft, KubeObject, Pod } from "../kube/objects.js";
 import { hasReason } from "../kube/status.js";
 import { Connection } from "./connection.js";
-import { discover } from "./discovery.js";
+import { discover, type GroupList } from "./discovery.js";
 import { Follower } from "./follower.js";
 import { loadTarget, type TargetOptions } from "./kubeconfig.js";
 import { listAll, type PagedListOptions } from "./listing.js";
@@ -46,7 +46,8 @@ export class RemoteCluster implements Cluster {
     try {
       return await this.connection.json<T>({ path: objectPath(kind, key) });
     } catch (error) {
-      if (hasReason(error, "NotFound")) return undefined;
+      // A proxy's 404 has no details, and must not pass for the deletion of a claim or a node.
+      if (hasReason(error, "NotFound") && (error.details?.name || !(await this.serves(kind)))) return undefined;
       throw error;
     }
   }
@@ -110,6 +111,15 @@ export class RemoteCluster implements Cluster {
   close(): void {
     for (const stop of this.following) stop();
     this.connection.close();
+  }
+
+  /** Rejects unless it is an API server that answers. */
+  private async serves({ apiVersion }: Kind): Promise<boolean> {
+    const { groups } = await this.connection.json<GroupList>({ path: "/apis" });
+    return (
+      apiVersion === "v1" ||
+      groups.some(({ versions }) => versions.some(({ groupVersion }) => groupVersion === apiVersion))
+    );
   }
 
   private write<T>(method: string, path: string, object: object, options?: WriteOptions): Promise<T> {

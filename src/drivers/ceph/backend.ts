@@ -1,4 +1,4 @@
-import type { CsiAccessMode, NodeStageRequest, VolumeCapability } from "../../kube/driver.js";
+import type { NodeStageRequest, VolumeCapability } from "../../kube/driver.js";
 import type { StringMap } from "../../kube/objects.js";
 import type { CephKind } from "./config.js";
 import type { Place, Sort } from "./place.js";
@@ -87,14 +87,3 @@ export interface Backend {
 
 /** Marks the snapshot that a copy is made from, which is removed as soon as the copy stands. */
 export const SCAFFOLD_PREFIX = "stowage-scaffold-";
-
-export function isReadOnly(mode: CsiAccessMode): boolean {
-  return mode.endsWith("READER_ONLY");
-}
-
-export function splitOptions(...lists: (string | undefined)[]): string[] {
-  return lists
-    .flatMap((list) => list?.match(/(?:[^,"]|"[^"]*")+/g) ?? [])
-    .map((option) => option.trim())
-    .filter(Boolean);
-}

@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import type * as csi from "../../kube/driver.js";
 import { DriverError } from "../../kube/driver.js";
-import { bindMount, deviceBytes, fileSystemUsage, mountAt, removeMount } from "../linux/mounts.js";
+import { deviceBytes, fileSystemUsage, isReadOnly, mountAt, splitOptions } from "../linux/mounts.js";
 import { run } from "../linux/programs.js";
+import { Publisher } from "../linux/publisher.js";
 import type { Access } from "./access.js";
-import { type Backend, isReadOnly, type Stager, splitOptions } from "./backend.js";
+import type { Backend, Stager } from "./backend.js";
 import type { Presence } from "./fencing/presence.js";
 import { locate } from "./locate.js";
 import { digestOf } from "./place.js";
@@ -20,6 +21,8 @@ export interface CephNodeOptions {
 
 /** The node service of both drivers. It keeps nothing in memory, so it can be restarted under its mounts. */
 export class CephNode implements csi.NodeService {
+  private readonly publisher = new Publisher();
+
   constructor(private readonly options: CephNodeOptions) {}
 
   async nodeGetInfo(): Promise<csi.NodeInfo> {
@@ -36,7 +39,7 @@ export class CephNode implements csi.NodeService {
     // No client may exist that a fence could not find.
     await presence?.recordOn(place && backend.storage(session).metadata(place), session);
     const flags = splitOptions(...(capability.mountFlags ?? []));
-    const readonly = isReadOnly(capability.accessMode) || flags.includes("ro");
+    const readonly = isReadOnly(capability);
     await this.stagerOf(volumeId).stage({ ...request, session, place, parameters, flags, readonly });
   }
 
@@ -44,40 +47,19 @@ export class CephNode implements csi.NodeService {
     return this.stagerOf(volumeId).unstage(stagingPath);
   }
 
-  async nodePublishVolume({
-    volumeId,
-    stagingPath,
-    targetPath,
-    capability,
-    ...request
-  }: csi.NodePublishRequest): Promise<void> {
-    const { accessType, accessMode, mountFlags = [] } = capability;
+  async nodePublishVolume(request: csi.NodePublishRequest): Promise<void> {
+    const { volumeId, stagingPath, capability } = request;
     if (!stagingPath) throw new DriverError("FailedPrecondition", "stagingTargetPath is required");
-    const source = await this.stagerOf(volumeId).staged(stagingPath, accessType);
-    if (!source) {
-      throw new DriverError(
-        "FailedPrecondition",
-        `volume ${volumeId} is not staged, or its Ceph client has ended; move its pods off this node`,
-      );
-    }
-    const flags = splitOptions(...mountFlags);
-    const readonly = request.readonly || isReadOnly(accessMode) || flags.includes("ro");
-    const existing = await mountAt(targetPath);
-    if (existing && existing.readonly !== readonly) {
-      // A read-only bind mount takes two steps, and the driver may have ended between them.
-      if (!readonly) throw new DriverError("AlreadyExists", `${targetPath} is already published read-only`);
-      await removeMount(targetPath);
-    } else if (existing) return;
-    await bindMount(
-      source,
-      targetPath,
-      accessType === "block" ? "device" : "folder",
-      readonly ? [...flags, "ro"] : flags,
+    const source = await this.stagerOf(volumeId).staged(stagingPath, capability.accessType);
+    if (source) return this.publisher.publish(source, request);
+    throw new DriverError(
+      "FailedPrecondition",
+      `volume ${volumeId} is not staged, or its Ceph client has ended; move its pods off this node`,
     );
   }
 
   nodeUnpublishVolume({ targetPath }: { targetPath: string }): Promise<void> {
-    return removeMount(targetPath);
+    return this.publisher.unpublish(targetPath);
   }
 
   async nodeExpandVolume(request: csi.NodeExpandRequest): Promise<{ capacityBytes?: bigint }> {

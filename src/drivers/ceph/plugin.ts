@@ -31,11 +31,11 @@ export interface CephPluginOptions {
   log: Log;
 }
 
-export interface CephPlugin {
+export interface StartedPlugin {
   controller: Driver;
   node?: NodeService;
   fences?: FenceService;
-  stop(): void;
+  stop?(): void;
 }
 
 /** Gives every failure of the service's methods its CSI code. */
@@ -50,7 +50,7 @@ function withCodes<Service extends object>(service: Service): Service {
   });
 }
 
-export async function startCephPlugin(options: CephPluginOptions): Promise<CephPlugin> {
+export async function startCephPlugin(options: CephPluginOptions): Promise<StartedPlugin> {
   const { kind, name: driver, nodeId, kubernetes, stateFolder, log } = options;
   const backend = kind === "rbd" ? rbdBackend : cephfsBackend;
   const access = new Access(kind, options.configPath, kubernetes);

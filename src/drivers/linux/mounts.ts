@@ -1,6 +1,6 @@
-import { mkdir, readFile, realpath, rmdir, unlink, writeFile } from "node:fs/promises";
+import { readFile, realpath, rmdir, unlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import type { VolumeUsage } from "../../kube/driver.js";
+import type { VolumeCapability, VolumeUsage } from "../../kube/driver.js";
 import { hasCode } from "../../kube/errors.js";
 import { run } from "./programs.js";
 
@@ -9,6 +9,8 @@ import { run } from "./programs.js";
 export interface Mount {
   type: string;
   source: string;
+  /** What it shows, as a path within its file system. */
+  root: string;
   readonly: boolean;
 }
 
@@ -24,36 +26,29 @@ export function ignoreMissing(error: unknown): undefined {
   throw error;
 }
 
+export async function allMounts(): Promise<(Mount & { path: string })[]> {
+  const unescaped = (field: string): string =>
+    field.replace(/\\(\d{3})/g, (_, octal) => String.fromCharCode(Number.parseInt(octal, 8)));
+  const lines = (await readFile("/proc/self/mountinfo", "utf8")).trimEnd().split("\n");
+  return lines.map((line) => {
+    const fields = line.split(" ").map(unescaped);
+    const [root = "", path = "", flags = ""] = fields.slice(3);
+    const [type = "", source = ""] = fields.slice(fields.indexOf("-") + 1);
+    return { path, root, type, source, readonly: flags.split(",").includes("ro") };
+  });
+}
+
 /** The topmost mount at exactly this path. */
 export async function mountAt(path: string): Promise<Mount | undefined> {
   const parent = await realpath(dirname(path)).catch(ignoreMissing);
-  if (parent === undefined) return undefined;
-  const escaped = join(parent, basename(path)).replace(
-    /[ \t\n\\]/g,
-    (c) => `\\${c.charCodeAt(0).toString(8).padStart(3, "0")}`,
-  );
-  const lines = (await readFile("/proc/self/mountinfo", "utf8")).split("\n").map((line) => line.split(" "));
-  const fields = lines.findLast((line) => line[4] === escaped);
-  if (!fields) return undefined;
-  const [type = "", source = ""] = fields.slice(fields.indexOf("-") + 1);
-  return { type, source, readonly: fields[5]?.split(",").includes("ro") ?? false };
+  return parent === undefined
+    ? undefined
+    : (await allMounts()).findLast((mount) => mount.path === join(parent, basename(path)));
 }
 
 export async function mount(source: string, target: string, flags: string[], type?: string): Promise<void> {
   const options = flags.length > 0 ? ["-o", flags.join(",")] : [];
   await run("mount", [...(type ? ["-t", type] : []), ...options, "--source", source, "--target", target]);
-}
-
-/** Shows a folder, or a device, at `target` too, making the target if need be. */
-export async function bindMount(
-  source: string,
-  target: string,
-  what: "folder" | "device",
-  flags: string[],
-): Promise<void> {
-  await mkdir(what === "folder" ? target : dirname(target), { recursive: true, mode: 0o750 });
-  if (what === "device") await writeFile(target, "", { flag: "a", mode: 0o660 });
-  await mount(source, target, ["bind", ...flags.filter(isPerMountFlag)]);
 }
 
 export async function unmount(path: string): Promise<void> {
@@ -85,4 +80,15 @@ export async function fileSystemUsage(path: string): Promise<VolumeUsage[]> {
   // CephFS has no limit on inodes, and reports nonsense for the free ones.
   if (freeInodes <= 0n || freeInodes > inodes) return [bytes];
   return [bytes, { unit: "INODES", total: inodes, used: inodes - freeInodes, available: freeInodes }];
+}
+
+export function splitOptions(...lists: (string | undefined)[]): string[] {
+  return lists
+    .flatMap((list) => list?.match(/(?:[^,"]|"[^"]*")+/g) ?? [])
+    .map((option) => option.trim())
+    .filter(Boolean);
+}
+
+export function isReadOnly({ accessMode, mountFlags = [] }: VolumeCapability): boolean {
+  return accessMode.endsWith("READER_ONLY") || splitOptions(...mountFlags).includes("ro");
 }

@@ -61,3 +61,10 @@ contexts: [{name: lab, context: {cluster: lab, user: lab, namespace: ${2:-defaul
 current-context: lab
 END
 }
+
+# account FILE ACCOUNT [FLAG...] writes a kubeconfig for one of the chart's service accounts.
+account() {
+  local token
+  token=$(kubectl --namespace stowage create token "stowage-$2" --duration 24h "${@:3}") || exit
+  kubeconfig "{token: $token}" stowage >"$LAB/$1.kubeconfig"
+}

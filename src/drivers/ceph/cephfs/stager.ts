@@ -4,8 +4,8 @@ import { DriverError } from "../../../kube/driver.js";
 import { invariant } from "../../../kube/errors.js";
 import type { StringMap } from "../../../kube/objects.js";
 import { Daemon } from "../../linux/daemon.js";
-import { isPerMountFlag, mount, mountAt, unmount } from "../../linux/mounts.js";
-import { type Stager, type Staging, splitOptions } from "../backend.js";
+import { isPerMountFlag, mount, mountAt, splitOptions, unmount } from "../../linux/mounts.js";
+import type { Stager, Staging } from "../backend.js";
 import { isStatic } from "../locate.js";
 import { Subvolumes } from "./subvolumes.js";
 

@@ -1,5 +1,6 @@
 import { DriverError } from "../../../kube/driver.js";
 import type { StringMap } from "../../../kube/objects.js";
+import { splitOptions } from "../../linux/mounts.js";
 import { exitedWith, tolerate } from "../../linux/programs.js";
 import {
   type Metadata,
@@ -7,7 +8,6 @@ import {
   type SnapshotState,
   type Source,
   type Storage,
-  splitOptions,
   type VolumeState,
 } from "../backend.js";
 import { isClientKey } from "../fencing/client-keys.js";

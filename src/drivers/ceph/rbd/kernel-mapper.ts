@@ -1,7 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
-import { ignoreMissing } from "../../linux/mounts.js";
+import { ignoreMissing, splitOptions } from "../../linux/mounts.js";
 import { run } from "../../linux/programs.js";
-import { splitOptions } from "../backend.js";
 import { imageArguments, type Mapper, type Mapping } from "./mapper.js";
 
 const DEVICES = "/sys/bus/rbd/devices";

@@ -1,0 +1,196 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Fences } from "../../../src/kube/fence.js";
+import { Attachments, Nodes, Pods } from "../../../src/kube/kinds.js";
+import {
+  armCrashes,
+  blocked,
+  type CephKind,
+  cephAddress,
+  clientKeys,
+  cluster,
+  eventually,
+  fenceOn,
+  KINDS,
+  NOT_BLOCKED,
+  nudge,
+  readiness,
+  setTaint,
+  sh,
+  signal,
+} from "../lab.js";
+import { startWriter } from "./writer.js";
+
+// Each driver has a node to itself, so that neither's fence can hide a lack of the other's.
+const VICTIMS = { rbd: "node-2", cephfs: "node-3" };
+const FENCE_SECONDS = 157_784_760;
+
+interface Options {
+  fencing?: boolean;
+  /** Runs once the node is NotReady, just before the taint. */
+  beforeTaint?(): Promise<unknown>;
+  crashing?: "driver" | "controllers";
+}
+
+/** Cuts a writer's node off while it runs, declares it dead, lets the pod start elsewhere, and mends the link. */
+async function cutOff(kind: CephKind, round: string, { fencing = true, beforeTaint, crashing }: Options = {}) {
+  const node = VICTIMS[kind];
+  const name = `${kind}-${round}`;
+  const writer = await startWriter(kind, name, node);
+  const bootID = (await cluster.get(Nodes, node))?.status?.nodeInfo?.bootID;
+  const attachment = (await writer.attachments())[0]?.metadata.name ?? "";
+  const keyOf = (field: string) => `.${kind}.csi.ceph.com/${kind === "rbd" ? field : field.toLowerCase()}/${node}`;
+  if (fencing) {
+    expect(await clientKeys(kind, writer.image)).toMatchObject({
+      [keyOf("clientAddress")]: cephAddress(node),
+      [keyOf("bootID")]: bootID,
+    });
+  }
+
+  // Revisions come from one etcd, so they order the fence and the detachment exactly.
+  const seen = { inForceAt: Number.POSITIVE_INFINITY, detachedAt: 0, detachAskedMs: 0, detachedMs: 0 };
+  const unfollowers = [
+    await cluster.follow(Fences, ({ object: { spec, metadata } }) => {
+      if (spec.node === node && spec.inForce)
+        seen.inForceAt = Math.min(seen.inForceAt, Number(metadata.resourceVersion));
+    }),
+    await cluster.follow(Attachments, ({ type, object: { metadata } }) => {
+      if (metadata.name !== attachment) return;
+      if (metadata.deletionTimestamp) seen.detachAskedMs ||= Date.now();
+      if (type === "DELETED")
+        Object.assign(seen, { detachedAt: Number(metadata.resourceVersion), detachedMs: Date.now() });
+    }),
+  ];
+
+  await sh("ctl", "link", "cut", node, "control", "storage");
+  await eventually(async () => expect(await readiness(node)).toBe("Unknown"));
+  await beforeTaint?.();
+  const disarm = crashing && armCrashes(kind, crashing);
+  await setTaint(node, true);
+  const taintedMs = Date.now();
+  await eventually(async () => {
+    if (crashing && seen.detachAskedMs) await nudge(Attachments, attachment);
+    expect(seen.detachedAt).toBeGreaterThan(0);
+  }, 400);
+  const steps = disarm?.() ?? [];
+  for (const unfollow of unfollowers) unfollow();
+
+  const newWriterWrote = (records: number) =>
+    eventually(() => expect(writer.told("node-1", "acknowledged").length).toBeGreaterThan(records));
+  // With no fence, CephFS makes the new writer wait for the old one's session.
+  if (!fencing && kind === "cephfs") {
+    await eventually(async () => expect((await cluster.get(Pods, `default/${name}-0`))?.status?.phase).toBe("Running"));
+  } else await newWriterWrote(0);
+  const firstWriteMs = Date.now();
+
+  // Ceph comes back first, so the old writer gets its chance before its kubelet learns that it should stop.
+  const tried = () => writer.told(node, "acknowledged").length + writer.told(node, "failed").length;
+  const triedBefore = tried();
+  await sh("ctl", "link", "mend", node, "storage");
+  await eventually(() => expect(tried()).toBeGreaterThan(triedBefore + 10));
+  await newWriterWrote(writer.told("node-1", "acknowledged").length + 10);
+  await sh("ctl", "link", "mend", node, "control");
+  const outcome = await writer.finish();
+
+  const seconds = (fromMs: number, toMs: number) => Math.round((toMs - fromMs) / 100) / 10;
+  const times = {
+    taintToFirstWrite: seconds(taintedMs, firstWriteMs),
+    taintToDetachAsked: seconds(taintedMs, seen.detachAskedMs),
+    fencing: seconds(seen.detachAskedMs, seen.detachedMs),
+  };
+  console.log(name, JSON.stringify({ ...outcome, kills: steps.length, ...times }));
+  if (fencing) {
+    expect(outcome).toMatchObject({ lost: 0, late: 0 });
+    expect(writer.told(node, "failed").length).toBeGreaterThan(0);
+    expect(seen.inForceAt).toBeLessThan(seen.detachedAt);
+    expect((await blocked(cephAddress(node))).address).toBeGreaterThan(FENCE_SECONDS - 1000);
+    expect((await fenceOn(node))?.spec.bootIDs).toEqual([bootID]);
+    expect(await clientKeys(kind, writer.image)).toEqual({});
+  }
+  return { ...outcome, steps };
+}
+
+async function reboot(node: string) {
+  await sh("ctl", "node", "stop", node);
+  await sh("ctl", "node", "start", node);
+}
+
+async function expectLifted(node: string) {
+  await eventually(async () => expect(await fenceOn(node)).toBeUndefined());
+  expect(await blocked(cephAddress(node))).toEqual(NOT_BLOCKED);
+}
+
+async function recover(node: string) {
+  await reboot(node);
+  await setTaint(node, false);
+  await expectLifted(node);
+}
+
+describe("a node that is cut off but keeps running", () => {
+  test.concurrent.each(KINDS)("%s: loses no record, and stays fenced until it has rebooted", async (kind) => {
+    const node = VICTIMS[kind];
+    const expectKept = async () => {
+      await sleep(3000);
+      expect((await blocked(cephAddress(node))).address).toBeGreaterThan(0);
+      await expect(sh("stowage", "fence", "lift", node)).rejects.toThrow(/has not rebooted.*--force/);
+    };
+    await cutOff(kind, "plain");
+    await eventually(async () => expect(await readiness(node)).toBe("True"));
+    await setTaint(node, false);
+    await expectKept();
+
+    await cluster.delete(Nodes, node);
+    await sh("ctl", "node", "run", node, "bash", "-c", 'source lib.sh; signal "$0" TERM', `${node}-kubelet`);
+    await eventually(async () => expect(await readiness(node)).toBe("True"));
+    await expectKept();
+
+    await reboot(node);
+    await expectLifted(node);
+  });
+});
+
+describe("with an OSD that stops answering as the taint goes on", () => {
+  let waiting = KINDS.length;
+  let stopOsd = () => {};
+  const stopped = new Promise<void>((resolve) => (stopOsd = resolve)).then(() => signal("ceph-osd-1", "STOP"));
+  afterAll(() => signal("ceph-osd-1", "CONT"));
+
+  test.concurrent.each(KINDS)("%s: fencing still completes", async (kind) => {
+    const beforeTaint = () => {
+      if (--waiting === 0) stopOsd();
+      return stopped;
+    };
+    await cutOff(kind, "osd", { beforeTaint });
+    expect(await sh("ceph", "osd", "stat")).toMatch(/2 osds: 1 up/);
+    await recover(VICTIMS[kind]);
+  });
+});
+
+describe.each(["driver", "controllers"] as const)("with the %s killed at each step", (crashing) => {
+  test.concurrent.each(KINDS)("%s: the volume is not freed unfenced", async (kind) => {
+    const { steps } = await cutOff(kind, crashing, { crashing });
+    const positionOf = (pattern: RegExp) => steps.findIndex((step) => pattern.test(step));
+    const order = [
+      /^before .* blocklist add/,
+      /^after .* blocklist add/,
+      /^before .*clientAddress/i,
+      /^after .*clientAddress/i,
+    ].map(positionOf);
+    expect(order[0]).toBeGreaterThan(0);
+    expect(order).toEqual(order.toSorted((a, b) => a - b));
+    await recover(VICTIMS[kind]);
+  });
+});
+
+describe("with fencing off", () => {
+  beforeAll(() => sh("start-stowage", "--set", "fencing=false"));
+  afterAll(() => sh("start-stowage"));
+
+  test.concurrent.each(KINDS)("%s: the same test sees the damage", async (kind) => {
+    const { lost, late } = await cutOff(kind, "unfenced", { fencing: false });
+    expect(lost + late).toBeGreaterThan(0);
+    expect(await blocked(cephAddress(VICTIMS[kind]))).toEqual(NOT_BLOCKED);
+    await reboot(VICTIMS[kind]);
+    await setTaint(VICTIMS[kind], false);
+  });
+});

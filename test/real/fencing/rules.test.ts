@@ -1,0 +1,346 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Channel } from "../../../src/csi/channel.js";
+import { connectDriver } from "../../../src/csi/client.js";
+import { CephClients, Fences } from "../../../src/kube/fence.js";
+import { Events, Nodes, Volumes } from "../../../src/kube/kinds.js";
+import { RemoteCluster } from "../../../src/remote/remote-cluster.js";
+import {
+  blocked,
+  type CephKind,
+  cephAddress,
+  channelTo,
+  clientKeys,
+  cluster,
+  create,
+  eventually,
+  fenceOn,
+  json,
+  KINDS,
+  LAB,
+  NOT_BLOCKED,
+  nameInCeph,
+  setKey,
+  setTaint,
+  sh,
+  signal,
+  TAINT,
+} from "../lab.js";
+
+/* Each case calls the real driver, on real Ceph and a real API server. Its node is only a Node object, so that it can be put in any state at once. */
+
+const capability = { accessType: "mount", accessMode: "SINGLE_NODE_WRITER" } as const;
+const FIVE_YEARS = expect.closeTo(157_784_760, -3);
+let cases = 0;
+
+async function secretsOf(user: string) {
+  return { userID: user, userKey: (await json("ceph", "auth", "get-key", `client.${user}`)).key };
+}
+
+interface Setting {
+  key?: boolean;
+  published?: boolean;
+  inUse?: boolean;
+  ready?: boolean;
+  tainted?: boolean;
+}
+
+/** A volume that was staged on a node of its own, during the boot "first". */
+async function staged(
+  kind: CephKind,
+  { key = true, published = true, inUse = true, ready = false, tainted = true }: Setting = {},
+) {
+  const node = `case-${++cases}`;
+  const address = `10.98.0.${100 + cases}`;
+  const channel = channelTo(kind);
+  const driver = await connectDriver(channel);
+  const { volumeId } = await driver.createVolume({
+    name: node,
+    requiredBytes: 1n,
+    capabilities: [capability],
+    parameters: {},
+  });
+  const image = nameInCeph(volumeId);
+  if (key)
+    await Promise.all([
+      setKey(kind, image, `clientAddress/${node}`, address),
+      setKey(kind, image, `bootID/${node}`, "first"),
+    ]);
+  await create(Volumes, node, {
+    spec: {
+      capacity: { storage: "1Mi" },
+      accessModes: ["ReadWriteOnce"],
+      storageClassName: node,
+      csi: { driver: driver.name, volumeHandle: volumeId },
+    },
+  });
+
+  const publish = (name: string, bootID: string) => {
+    const spec = { driver: driver.name, node: name, bootID, addresses: { main: address } };
+    const body = { apiVersion: CephClients.apiVersion, kind: CephClients.kind, metadata: { name }, spec };
+    return cluster.patch(CephClients, name, { type: "apply", body });
+  };
+  const register = (name: string, bootID: string, taints: object[] = []) =>
+    create(Nodes, name, {
+      spec: { taints, unschedulable: true },
+      status: {
+        nodeInfo: { bootID },
+        conditions: [{ type: "Ready", status: ready ? "True" : "Unknown" }],
+        volumesInUse: inUse ? [`kubernetes.io/csi/${driver.name}^${volumeId}`] : [],
+      },
+    });
+  if (published) await publish(node, "first");
+  await register(node, "first", tainted ? [{ key: TAINT, effect: "NoExecute" }] : []);
+
+  return {
+    node,
+    address,
+    image,
+    volumeId,
+    channel,
+    publish,
+    register,
+    detach: (secrets?: Record<string, string>) => driver.controllerUnpublishVolume({ volumeId, nodeId: node, secrets }),
+    hasKey: async () => Object.keys(await clientKeys(kind, image)).some((name) => /clientaddress/i.test(name)),
+    async reboot() {
+      await cluster.patch(
+        Nodes,
+        node,
+        { type: "merge", body: { status: { nodeInfo: { bootID: "second" } } } },
+        { subresource: "status" },
+      );
+      await publish(node, "second");
+    },
+    lifted: () => eventually(async () => expect(await fenceOn(node)).toBeUndefined()),
+  };
+}
+
+type Staged = Awaited<ReturnType<typeof staged>>;
+
+async function expectRefusal(volume: Staged, why: RegExp, secrets?: Record<string, string>) {
+  await expect(volume.detach(secrets)).rejects.toThrow(why);
+  expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  await eventually(async () => {
+    const events = await cluster.list(Events, {
+      fieldSelector: `involvedObject.name=${volume.node},reason=DetachRefused`,
+    });
+    expect(events.map(({ message }) => message).join()).toMatch(why);
+  }, 20);
+}
+
+describe.each(KINDS)("%s", (kind) => {
+  test("a node that has let go loses its key, and is not blocked", async () => {
+    const volume = await staged(kind, { tainted: false, inUse: false });
+    await volume.detach();
+    expect(await clientKeys(kind, volume.image)).toEqual({});
+    expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  });
+
+  test("a deleted Node is fenced, and registering it again lifts nothing until it has rebooted", async () => {
+    const volume = await staged(kind, { tainted: false });
+    await cluster.delete(Nodes, volume.node);
+    await volume.detach();
+    await volume.detach();
+    expect(await volume.hasKey()).toBe(false);
+    await volume.register(volume.node, "first");
+    await expect(sh("stowage", "fence", "lift", volume.address)).rejects.toThrow("has not rebooted");
+    expect((await blocked(volume.address)).address).toEqual(FIVE_YEARS);
+    await volume.reboot();
+    await volume.lifted();
+    expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  });
+
+  test("missing Ceph capabilities are named before anything is changed", async () => {
+    const volume = await staged(kind);
+    const missing =
+      kind === "rbd"
+        ? /"osd blocklist"', osd 'allow \*'$/
+        : /"osd blocklist"', osd 'allow \*', mds 'allow \*', mgr 'allow rw'/;
+    await expectRefusal(volume, missing, await secretsOf("stowage-node"));
+    expect(await volume.hasKey()).toBe(true);
+    expect(await fenceOn(volume.node)).toBeUndefined();
+  });
+
+  test("a key that came from another cluster is not acted on", async () => {
+    const volume = await staged(kind, { inUse: false });
+    await setKey(kind, volume.image, `clientOrigin/${volume.node}`, `another-fsid/rbd/${volume.image}`);
+    await volume.detach();
+    expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  });
+
+  test("ceph-csi's spelling of the key is read too", async () => {
+    const volume = await staged(kind, { key: false, published: false });
+    await setKey(
+      kind,
+      volume.image,
+      `clientaddress/0001-0004-main-0000000000000001-some-uuid/${volume.node}`,
+      volume.address,
+    );
+    await volume.detach();
+    expect((await blocked(volume.address)).address).toEqual(FIVE_YEARS);
+    expect(await volume.hasKey()).toBe(false);
+  });
+});
+
+describe("detaching", () => {
+  test("a Ready node that still uses the volume keeps its key", async () => {
+    const volume = await staged("rbd", { tainted: false, ready: true });
+    await volume.detach();
+    expect(await volume.hasKey()).toBe(true);
+    expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  });
+
+  test("a silent node that still uses the volume is refused, with the taint as the way forward", async () => {
+    const volume = await staged("rbd", { tainted: false });
+    await expectRefusal(volume, /kubectl taint node .*out-of-service/);
+    expect(await volume.hasKey()).toBe(true);
+  });
+
+  test("with no key, the address that the node published is fenced", async () => {
+    const volume = await staged("rbd", { key: false });
+    await volume.detach();
+    expect((await blocked(volume.address)).address).toEqual(FIVE_YEARS);
+  });
+
+  test("with no address at all, the volume stays", async () => {
+    await expectRefusal(await staged("rbd", { key: false, published: false }), /no known address/);
+  });
+
+  test("an address that another node also uses is not fenced", async () => {
+    const volume = await staged("rbd");
+    await volume.register("neighbour", "other");
+    await volume.publish("neighbour", "other");
+    await expectRefusal(volume, /also used by neighbour/);
+  });
+
+  test("a key with no origin on a mirrored image is not acted on", async () => {
+    const volume = await staged("rbd", { inUse: false });
+    await sh("rbd", "mirror", "pool", "enable", "rbd", "image");
+    await sh("rbd", "mirror", "image", "enable", volume.image, "snapshot");
+    await volume.detach();
+    expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  });
+
+  test("with no secret, the volume stays", async () => {
+    const volume = await staged("rbd");
+    const path = join(LAB, "config.json");
+    const config = readFileSync(path, "utf8");
+    onTestFinished(() => writeFileSync(path, config));
+    writeFileSync(path, config.replaceAll("SecretRef", "Unused"));
+    await expectRefusal(volume, /no secret: .*controller-publish-secret-name/);
+  });
+
+  test("with no answer from Ceph the volume stays, and it moves once Ceph is back", async () => {
+    const volume = await staged("rbd");
+    await signal("ceph-mon", "STOP");
+    await expect(volume.detach().finally(() => signal("ceph-mon", "CONT"))).rejects.toThrow("code = Unavailable");
+    expect(await volume.hasKey()).toBe(true);
+    await eventually(() => volume.detach());
+    expect((await blocked(volume.address)).address).toEqual(FIVE_YEARS);
+  });
+
+  test("with no answer from Kubernetes the volume stays, and the controllers outlast the restart", async () => {
+    const volume = await staged("rbd");
+    await signal("apiserver", "KILL");
+    await expect(volume.detach()).rejects.toThrow("no answer from Kubernetes");
+    expect(await volume.hasKey()).toBe(true);
+    await eventually(() => volume.detach());
+    await volume.reboot();
+    await setTaint(volume.node, false);
+    await volume.lifted();
+  });
+});
+
+describe("lifting", () => {
+  test("someone else's entry is neither relied on nor removed", async () => {
+    const volume = await staged("rbd");
+    await sh("ceph", "osd", "blocklist", "add", volume.address, "3000");
+    await volume.detach();
+    const theirs = expect.closeTo(3000, -3);
+    expect(await blocked(volume.address)).toEqual({ address: theirs, range: FIVE_YEARS });
+    await volume.reboot();
+    await expect(sh("stowage", "fence", "lift", volume.node)).rejects.toThrow("still has the taint");
+    await setTaint(volume.node, false);
+    await volume.lifted();
+    expect(await blocked(volume.address)).toEqual({ address: theirs, range: undefined });
+  });
+
+  test("--force lifts a fence without proof", async () => {
+    const volume = await staged("rbd");
+    await volume.detach();
+    const { fences } = JSON.parse(await sh("stowage", "fence", "list", "-o", "json"));
+    expect(fences).toContainEqual(
+      expect.objectContaining({ node: volume.node, bootIDs: ["first"], inForce: true, liftable: false }),
+    );
+    expect(await sh("stowage", "fence", "lift", volume.node, "--force")).toBe(
+      `Lifted the fence on ${volume.address}/32.\n`,
+    );
+    expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  });
+
+  test("CSI-Addons fences and unfences networks, but unfences no node early", async () => {
+    const volume = await staged("cephfs");
+    const call = (method: string, ...cidrs: string[]) =>
+      volume.channel.call("fence.FenceController", method, {
+        parameters: { clusterID: "main" },
+        cidrs: cidrs.map((cidr) => ({ cidr })),
+      });
+    const ranges = async () => Object.keys((await json("ceph", "osd", "dump")).range_blocklist);
+    const networks = ["10.97.0.0/24", "fd00::7/128"];
+    await expect(call("FenceClusterNetwork", "0.0.0.0/0")).rejects.toThrow("InvalidArgument");
+    await call("FenceClusterNetwork", ...networks);
+    expect(await ranges()).toEqual(["cidr:10.97.0.0:0/24", "cidr:[fd00::7]:0/128"]);
+    expect(await call("ListClusterFence")).toEqual({
+      cidrs: expect.arrayContaining(networks.map((cidr) => ({ cidr }))),
+    });
+    await call("UnfenceClusterNetwork", ...networks);
+    expect(await ranges()).toEqual([]);
+
+    await volume.detach();
+    await expect(call("UnfenceClusterNetwork", `${volume.address}/32`)).rejects.toThrow("still has the taint");
+    expect((await blocked(volume.address)).address).toEqual(FIVE_YEARS);
+  });
+
+  test("GetFenceClients lifts a real node's fence after its reboot, but not with the node's own credentials", async () => {
+    const node = "node-3";
+    const volume = await staged("rbd");
+    await setKey("rbd", volume.image, `clientAddress/${node}`, cephAddress(node));
+    await setTaint(node, true);
+    await volume.channel.call("csi.v1.Controller", "ControllerUnpublishVolume", {
+      volumeId: volume.volumeId,
+      nodeId: node,
+    });
+    await signal("rbd-controllers", "STOP");
+    onTestFinished(async () => void (await signal("rbd-controllers", "CONT")));
+    await setTaint(node, false);
+
+    const plugin = new Channel(join(LAB, node, "lib/kubelet/plugins/rbd.csi.stowage/csi.sock"), 120_000);
+    const ask = async (user: string) =>
+      plugin.call("fence.FenceController", "GetFenceClients", { secrets: await secretsOf(user) });
+    const clients = [{ id: (await json("ceph", "fsid")).fsid, addresses: [{ cidr: `${cephAddress(node)}/32` }] }];
+    expect(await ask("stowage-controller")).toEqual({ clients });
+    expect((await blocked(cephAddress(node))).address).toEqual(FIVE_YEARS);
+
+    const asNode = RemoteCluster.fromKubeconfig({ kubeconfig: join(LAB, `${node}-rbd.kubeconfig`) });
+    const fence = await fenceOn(node);
+    const neighbour = await cluster.get(CephClients, "node-1.rbd.csi.stowage");
+    if (!fence || !neighbour) return expect.unreachable();
+    await expect(asNode.update(Fences, { ...fence, spec: { ...fence.spec, forceLift: true } })).rejects.toThrow(
+      "forbidden",
+    );
+    await expect(asNode.delete(Fences, fence.metadata.name)).rejects.toThrow("forbidden");
+    await expect(
+      asNode.update(CephClients, { ...neighbour, spec: { ...neighbour.spec, bootID: "new" } }),
+    ).rejects.toThrow("only for its own node");
+
+    await sh("ctl", "node", "stop", node);
+    await sh("ctl", "node", "start", node);
+    await eventually(() => expect(ask("stowage-node")).rejects.toThrow(/to lift a fence, client.stowage-node lacks/));
+    expect((await blocked(cephAddress(node))).address).toEqual(FIVE_YEARS);
+    expect(await ask("stowage-controller")).toEqual({ clients });
+    expect(await blocked(cephAddress(node))).toEqual(NOT_BLOCKED);
+    await signal("rbd-controllers", "CONT");
+    await eventually(async () => expect(await fenceOn(node)).toBeUndefined());
+  });
+});

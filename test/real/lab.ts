@@ -1,0 +1,114 @@
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { vi } from "vitest";
+import { Channel } from "../../src/csi/channel.js";
+import { run } from "../../src/drivers/linux/programs.js";
+import { Fences } from "../../src/kube/fence.js";
+import { type Kind, Nodes } from "../../src/kube/kinds.js";
+import { RemoteCluster } from "../../src/remote/remote-cluster.js";
+
+/* The lab as the tests see it. They look into Ceph with its own tools and as its administrator, never through the driver. */
+
+export const LAB = process.env.LAB ?? "";
+if (!LAB) throw new Error("run this with `npm run test:real` or `npm run test:fencing`");
+
+export type CephKind = "rbd" | "cephfs";
+export const KINDS: CephKind[] = ["rbd", "cephfs"];
+export const TAINT = "node.kubernetes.io/out-of-service";
+export const cluster = RemoteCluster.fromKubeconfig();
+
+export const sh = (program: string, ...args: string[]) => run(program, args, { timeoutMs: 300_000 });
+export const json = async (program: string, ...args: string[]) =>
+  JSON.parse((await sh(program, ...args, "--format=json")).trim() || "{}");
+export const signal = (name: string, which: string) => sh("bash", "-c", 'source lib.sh; signal "$@"', "-", name, which);
+export const eventually = <T>(check: () => T | Promise<T>, seconds = 180) =>
+  vi.waitFor(check, { timeout: seconds * 1000, interval: 250 });
+export const channelTo = (kind: CephKind) => new Channel(join(LAB, `${kind}.sock`), 120_000);
+export const cephAddress = (node: string) => `10.98.0.1${node.at(-1)}`;
+
+export const create = (kind: Kind, name: string, fields: object) =>
+  cluster.create(kind, {
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    metadata: { name, namespace: kind.namespaced ? "default" : undefined },
+    ...fields,
+  });
+
+export async function setTaint(node: string, on: boolean) {
+  await sh("kubectl", "taint", "node", node, on ? `${TAINT}=nodeshutdown:NoExecute` : `${TAINT}-`);
+}
+
+export async function readiness(node: string) {
+  return (await cluster.get(Nodes, node))?.status?.conditions?.find(({ type }) => type === "Ready")?.status;
+}
+
+export async function fenceOn(node: string) {
+  return (await cluster.list(Fences)).find(({ spec }) => spec.node === node);
+}
+
+/** The seconds left of the entries that block every client at the address. */
+export async function blocked(address: string) {
+  const map = await json("ceph", "osd", "dump");
+  const left = (until?: string) => (until ? Math.round((Date.parse(until) - Date.now()) / 1000) : undefined);
+  return { address: left(map.blocklist[`${address}:0/0`]), range: left(map.range_blocklist[`cidr:${address}:0/32`]) };
+}
+export const NOT_BLOCKED = { address: undefined, range: undefined };
+
+/** The name in Ceph of a volume or snapshot of the cluster "main". */
+export const nameInCeph = (handle = "") => handle.split(":")[2] ?? "";
+export const subvolume = (verb: string, name: string, ...rest: string[]) => [
+  "fs",
+  "subvolume",
+  ...verb.split(" "),
+  "shared",
+  name,
+  ...rest,
+  "--group_name=csi",
+];
+
+export async function clientKeys(kind: CephKind, name: string): Promise<Record<string, string>> {
+  const all = await (kind === "rbd"
+    ? json("rbd", "image-meta", "list", name)
+    : json("ceph", ...subvolume("metadata ls", name)));
+  return Object.fromEntries(Object.entries<string>(all).filter(([key]) => key.includes(".csi.ceph.com/")));
+}
+
+export function setKey(kind: CephKind, name: string, key: string, value: string) {
+  const full = `.${kind}.csi.ceph.com/${key}`;
+  return kind === "rbd"
+    ? sh("rbd", "image-meta", "set", name, full, value)
+    : sh("ceph", ...subvolume("metadata set", name, full, value));
+}
+
+export async function withSubvolume<T>(name: string, use: (folder: string) => T) {
+  const folder = mkdtempSync(join(LAB, "mount-"));
+  const root = (await sh("ceph", ...subvolume("getpath", name))).trim();
+  await sh("sh", "-c", 'ceph-fuse --admin-socket= -r "$0" "$1" >/dev/null 2>&1', root, folder);
+  try {
+    return await use(folder);
+  } finally {
+    await sh("umount", folder);
+  }
+}
+
+/** Has a process killed around each step that the driver takes, until `disarm`, which gives the steps. */
+export function armCrashes(kind: CephKind, victim: "driver" | "controllers") {
+  const plan = join(LAB, "crash", kind);
+  mkdirSync(plan, { recursive: true });
+  if (mkdirSync(join(LAB, "shims"), { recursive: true })) {
+    for (const program of ["rbd", "ceph"])
+      symlinkSync(join(import.meta.dirname, "lab/crash-shim"), join(LAB, "shims", program));
+  }
+  writeFileSync(join(plan, "steps"), "");
+  writeFileSync(join(plan, "victim"), `${kind}-${victim}`);
+  return function disarm() {
+    rmSync(join(plan, "victim"), { force: true });
+    return readFileSync(join(plan, "steps"), "utf8").split("\n").filter(Boolean);
+  };
+}
+
+/** Touches an object, which cuts short the backoff that a run of crashes builds up. */
+export async function nudge(kind: Kind, key: string) {
+  const body = { metadata: { annotations: { nudged: `${Math.floor(Date.now() / 1000)}` } } };
+  await cluster.patch(kind, key, { type: "merge", body }).catch(() => {});
+}

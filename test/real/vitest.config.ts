@@ -1,0 +1,13 @@
+import { defineConfig } from "vitest/config";
+
+// These tests need the lab around them: run them with `npm run test:real` or `npm run test:fencing`.
+export default defineConfig({
+  test: {
+    root: import.meta.dirname,
+    include: ["**/*.test.ts"],
+    fileParallelism: false,
+    reporters: "verbose",
+    testTimeout: 600_000,
+    hookTimeout: 300_000,
+  },
+});
