@@ -1,0 +1,90 @@
+import assert from "node:assert/strict";
+import { Claims, type Kind, Volumes } from "../src/kube/kinds.js";
+import type { Draft, KubeObject, PersistentVolume, PersistentVolumeClaim } from "../src/kube/objects.js";
+import { type Contender, until } from "./contenders.js";
+
+const SIZES = 50;
+const WRITERS = 32;
+const LONGEST_RACE_MS = 20 * 60_000;
+
+function sizeOf(index: number): string {
+  return `${(index % SIZES) + 1}Gi`;
+}
+
+function volume(index: number): Draft<PersistentVolume> {
+  const spec = {
+    capacity: { storage: sizeOf(index) },
+    storageClassName: "static",
+    hostPath: { path: `/tmp/volume-${index}` },
+  };
+  return {
+    apiVersion: "v1",
+    kind: Volumes.kind,
+    metadata: { name: `volume-${index}` },
+    spec: { ...spec, accessModes: ["ReadWriteOnce"], persistentVolumeReclaimPolicy: "Retain" },
+  };
+}
+
+function claim(index: number): Draft<PersistentVolumeClaim> {
+  const spec = { storageClassName: "static", resources: { requests: { storage: sizeOf(index * 7) } } };
+  return {
+    apiVersion: "v1",
+    kind: Claims.kind,
+    metadata: { name: `claim-${index}`, namespace: "default" },
+    spec: { ...spec, accessModes: ["ReadWriteOnce"] },
+  };
+}
+
+/** Creates the objects, and watches until all of them are in the phase. */
+async function createAll<T extends KubeObject & { status?: { phase?: string } }>(
+  { client }: Contender,
+  kind: Kind<T>,
+  { count, draft, phase }: { count: number; draft: (index: number) => Draft<T>; phase: string },
+): Promise<void> {
+  const arrived = new Set<string>();
+  const unfollow = await client.follow(
+    kind,
+    ({ object }) => object.status?.phase === phase && arrived.add(object.metadata.name),
+  );
+  let next = 0;
+  const writer = async (): Promise<void> => {
+    while (next < count) await client.create(kind, draft(next++));
+  };
+  await Promise.all(Array.from({ length: WRITERS }, writer));
+  await until(`${kind.plural} to be ${phase}`, () => arrived.size === count, LONGEST_RACE_MS);
+  unfollow();
+}
+
+/** Every claim must have a volume of its own, which names it in turn, and is of exactly the size asked for. */
+async function checkBindings({ client }: Contender, count: number): Promise<void> {
+  const volumes = new Map((await client.list(Volumes)).map((stored) => [stored.metadata.name, stored]));
+  const claims = await client.list(Claims);
+  assert.equal(new Set(claims.map(({ spec }) => spec.volumeName)).size, count);
+  for (const { metadata, spec } of claims) {
+    const bound = volumes.get(spec.volumeName ?? "");
+    assert.equal(bound?.spec.claimRef?.uid, metadata.uid);
+    assert.equal(bound.spec.capacity.storage, spec.resources.requests.storage);
+  }
+}
+
+export async function firstBound(launch: () => Promise<Contender>): Promise<{ seconds: number; megabytes: number }> {
+  const contender = await launch();
+  await contender.client.create(Volumes, volume(0));
+  await createAll(contender, Claims, { count: 1, draft: claim, phase: "Bound" });
+  const seconds = (performance.now() - contender.launchedAtMs) / 1000;
+  const megabytes = (await contender.residentBytes()) / 1e6;
+  await checkBindings(contender, 1);
+  await contender.stop();
+  return { seconds, megabytes };
+}
+
+export async function secondsToBind(launch: () => Promise<Contender>, count: number): Promise<number> {
+  const contender = await launch();
+  await createAll(contender, Volumes, { count, draft: volume, phase: "Available" });
+  const startedMs = performance.now();
+  await createAll(contender, Claims, { count, draft: claim, phase: "Bound" });
+  const seconds = (performance.now() - startedMs) / 1000;
+  await checkBindings(contender, count);
+  await contender.stop();
+  return seconds;
+}

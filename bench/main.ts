@@ -1,0 +1,92 @@
+import { availableParallelism, cpus } from "node:os";
+import { type Program, requirePrograms } from "../tools/programs.js";
+import { firstBound, secondsToBind } from "./binding.js";
+import { launchKubernetes, launchStowage } from "./contenders.js";
+import { millisecondsPerReplica, secondsToStart } from "./library.js";
+import { median, repeat, report } from "./report.js";
+
+const CLAIMS = 5000;
+
+function kubernetesPart(name: string): Program {
+  return {
+    name,
+    wanted: `${name} 1.34`,
+    versionArguments: ["--version"],
+    version: /v1\.34\./,
+    conda: "kubernetes-server=1.34.3",
+  };
+}
+
+const RACES: Record<string, () => Promise<void>> = {
+  async launch() {
+    const pairs = await repeat(5, async () => ({
+      theirs: await firstBound(launchKubernetes),
+      ours: await firstBound(launchStowage),
+    }));
+    const middle = (side: "theirs" | "ours", figure: "seconds" | "megabytes"): number =>
+      median(pairs.map((pair) => pair[side][figure]));
+    const [theirs, ours] = [middle("theirs", "seconds"), middle("ours", "seconds")];
+    report(
+      "Launch to the first Bound claim",
+      `Kubernetes ${theirs.toFixed(2)} s, Stowage ${ours.toFixed(2)} s`,
+      theirs / ours,
+      { atLeast: 4 },
+    );
+    const [large, small] = [middle("theirs", "megabytes"), middle("ours", "megabytes")];
+    report(
+      "Memory at that moment",
+      `Kubernetes ${large.toFixed(0)} MB, Stowage ${small.toFixed(0)} MB`,
+      large / small,
+      { atLeast: 3 },
+    );
+    const further = median((await repeat(22, secondsToStart)).slice(1));
+    report(
+      "A further cluster through the library",
+      `Kubernetes ${theirs.toFixed(2)} s, Stowage ${further.toFixed(3)} s`,
+      theirs / further,
+      { atLeast: 50 },
+    );
+  },
+
+  async bind() {
+    const theirs = await secondsToBind(launchKubernetes, CLAIMS);
+    const ours = median(await repeat(3, () => secondsToBind(launchStowage, CLAIMS)));
+    report(`Bind ${CLAIMS} claims`, `Kubernetes ${theirs.toFixed(1)} s, Stowage ${ours.toFixed(2)} s`, theirs / ours, {
+      atLeast: 20,
+    });
+  },
+
+  async replicas() {
+    // Warmed up first, or the smaller set would be charged for compiling the code.
+    await millisecondsPerReplica(1000);
+    const few = median(await repeat(5, () => millisecondsPerReplica(100)));
+    const many = median(await repeat(3, () => millisecondsPerReplica(1000)));
+    report(
+      "Cost of a replica, in a set of 1,000",
+      `of 100: ${few.toFixed(2)} ms, of 1,000: ${many.toFixed(2)} ms`,
+      many / few,
+      { atMost: 1.5 },
+    );
+  },
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(RACES);
+const unknown = chosen.find((name) => !Object.hasOwn(RACES, name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(RACES).join(", ")}.`);
+  process.exit(1);
+}
+requirePrograms([
+  kubernetesPart("kube-apiserver"),
+  kubernetesPart("kube-controller-manager"),
+  {
+    name: "etcd",
+    wanted: "etcd 3",
+    versionArguments: ["--version"],
+    version: /etcd Version: 3/,
+    conda: "etcd",
+    apt: "etcd-server",
+  },
+]);
+console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);
+for (const name of chosen) await RACES[name]?.();
