@@ -1,6 +1,5 @@
 import type { Clock } from "../kube/clock.js";
 import { DEFAULT_FEATURE_GATES, type FeatureGates } from "../kube/feature-gates.js";
-import type { Kind } from "../kube/kinds.js";
 import type { KubeObject } from "../kube/objects.js";
 import type { Random } from "../kube/random.js";
 import { StatusError } from "../kube/status.js";
@@ -13,8 +12,6 @@ export interface BackendOptions {
   clock: Clock;
   random: Random;
   featureGates?: FeatureGates;
-  /** Awaited before each HTTP request for a kind, so that a fork can load the kind on first use. */
-  beforeRequest?: (kind: Kind) => Promise<void>;
 }
 
 export type WriteRequest = Partial<Pick<Write, "manager" | "subresource" | "fieldValidation" | "warn">> & {
@@ -40,10 +37,9 @@ export class Backend {
   }
 
   /** Every HTTP request for a kind gets its resource here. */
-  async open(apiVersion: string, plural: string): Promise<Resource> {
+  open(apiVersion: string, plural: string): Resource {
     const resource = this.registry.at(apiVersion, plural);
     if (!resource) throw this.notServed();
-    await this.options.beforeRequest?.(resource);
     return resource;
   }
 

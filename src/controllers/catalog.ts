@@ -1,5 +1,6 @@
 import type { Drivers, PathReclaimer } from "../kube/driver.js";
 import type { FeatureGates } from "../kube/feature-gates.js";
+import type { Pod } from "../kube/objects.js";
 import type { Controller } from "../runtime/controller.js";
 import { AttachDetach } from "./attach-detach.js";
 import { attacher } from "./attacher.js";
@@ -9,7 +10,7 @@ import { deployments } from "./deployment/deployment.js";
 import { disruptionBudgets } from "./disruption.js";
 import { endpoints } from "./endpoints/endpoints.js";
 import { ephemeralVolumes } from "./ephemeral.js";
-import { garbageCollector } from "./garbage-collector.js";
+import { garbageCollector, type IsUnread } from "./garbage-collector.js";
 import { jobs } from "./job.js";
 import { namespaceDefaults, namespaceDeletion } from "./namespaces.js";
 import { nodeLifecycle } from "./nodes/node-lifecycle.js";
@@ -31,6 +32,9 @@ export interface ControllerPorts {
   paths?: PathReclaimer;
   /** The API server's certificate, for each namespace's `kube-root-ca.crt`. */
   certificate?: string;
+  isUnread?: IsUnread;
+  /** Pods of a copied cluster that are stuck for a reason that we cannot see, and so stay as they are. */
+  isHeld?(pod: Pod): boolean;
 }
 
 type Catalog = Record<string, (ports: ControllerPorts) => Controller[]>;
@@ -59,9 +63,9 @@ export function allControllers(ports: ControllerPorts): Controller[] {
   const catalog: Catalog = { ...CLUSTER_WIDE_CONTROLLERS, ...SIDECAR_CONTROLLERS };
   return [
     ...Object.values(catalog).flatMap((make) => make(ports)),
-    new Scheduler(),
+    new Scheduler(ports.isHeld),
     ephemeralVolumes(),
-    garbageCollector(),
+    garbageCollector(ports.isUnread),
     namespaceDeletion(),
     namespaceDefaults(ports.certificate),
     quotaUsage(),

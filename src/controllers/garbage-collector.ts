@@ -23,6 +23,9 @@ import type { Index, Transition, View } from "../runtime/view.js";
 type Standing =
   { reference: OwnerReference; is: "alive" | "gone" } | { reference: OwnerReference; is: "waiting"; owner: KubeObject };
 
+/** Whether an owner is missing only because the cluster is a partial copy of another. */
+export type IsUnread = (owner: OwnerReference, namespace: string | undefined) => boolean;
+
 const NO_OWNERS: readonly string[] = [];
 const dependentsByOwner: Index<KubeObject> = {
   kind: undefined,
@@ -60,14 +63,21 @@ function concernedKeys({ object, before, after }: Transition, view: View): strin
 }
 
 /** Finds how each owner stands. Only the API server's word, never the cache's, makes one anything but alive. */
-function withStandings(dependent: KubeObject, view: View, next: Next<Standing[]>, known: Standing[] = []): Effect[] {
+function withStandings(
+  dependent: KubeObject,
+  view: View,
+  isUnread: IsUnread,
+  next: Next<Standing[]>,
+  known: Standing[] = [],
+): Effect[] {
   const reference = dependent.metadata.ownerReferences?.[known.length];
   if (!reference) return next(known);
   const standingOf = (owner: KubeObject | undefined): Standing => {
-    if (owner?.metadata.uid !== reference.uid) return { reference, is: "gone" };
+    if (owner?.metadata.uid !== reference.uid)
+      return { reference, is: isUnread(reference, dependent.metadata.namespace) ? "alive" : "gone" };
     return awaitsDependents(owner) ? { reference, is: "waiting", owner } : { reference, is: "alive" };
   };
-  const goOn = (standing: Standing): Effect[] => withStandings(dependent, view, next, [...known, standing]);
+  const goOn = (standing: Standing): Effect[] => withStandings(dependent, view, isUnread, next, [...known, standing]);
   const place = locate(reference, dependent, view);
   if (!place || standingOf(view.get(place.kind, place.key)).is === "alive") return goOn({ reference, is: "alive" });
   return [readFresh(place.kind, place.key, (owner) => goOn(standingOf(owner)))];
@@ -130,7 +140,7 @@ function finishDeletion(kind: Kind, owner: KubeObject, view: View): Effect[] {
 }
 
 /** Deletes objects whose owners are all gone, and carries out foreground and orphaning deletions. */
-export function garbageCollector(): Controller {
+export function garbageCollector(isUnread: IsUnread = () => false): Controller {
   return {
     name: "garbage-collector-controller",
     watches: [onEveryKind(concernedKeys)],
@@ -140,7 +150,7 @@ export function garbageCollector(): Controller {
       const object = kind && view.get(kind, key);
       if (!kind || !object) return [];
       if (isTerminating(object)) return finishDeletion(kind, object, view);
-      return withStandings(object, view, (standings) => collect(kind, object, standings, view));
+      return withStandings(object, view, isUnread, (standings) => collect(kind, object, standings, view));
     },
   };
 }

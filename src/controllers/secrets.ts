@@ -68,7 +68,7 @@ export function withSecret(
   reference: SecretReference | undefined,
   next: Next<StringMap | undefined>,
 ): Effect[] {
-  if (!reference || driver.ignoresSecrets) return next(undefined);
+  if (!reference || driver.isStandIn) return next(undefined);
   const { name, namespace } = reference;
   return [
     readFresh(Secrets, keyFor(namespace, name), (secret) => {

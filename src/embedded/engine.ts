@@ -1,5 +1,5 @@
 import { ApiServer } from "../apiserver/api-server.js";
-import { allControllers } from "../controllers/catalog.js";
+import { allControllers, type ControllerPorts } from "../controllers/catalog.js";
 import type { Disks } from "../drivers/local/disks.js";
 import type { TimerPurpose } from "../kube/clock.js";
 import type { PathReclaimer } from "../kube/driver.js";
@@ -30,9 +30,10 @@ export interface EngineOptions<Files> {
   log?: Log;
 }
 
-export interface RunOptions extends Pick<KubeletPorts, "assumesConfig">, Pick<RuntimeOptions, "onPerformed"> {
-  certificate?: string;
-}
+export interface RunOptions
+  extends Pick<KubeletPorts, "assumesConfig">,
+    Pick<RuntimeOptions, "onPerformed">,
+    Pick<ControllerPorts, "certificate" | "isUnread" | "isHeld"> {}
 
 /** Wide enough that many writes share each flush to disk. */
 const KEYS_AT_ONCE = 512;
@@ -69,15 +70,15 @@ export class Engine<Files extends PathReclaimer & KubeletPorts["podFiles"] = Pat
   }
 
   /** Starts the controllers and nodes. Until then the store can be filled with nothing reacting. */
-  async start({ certificate, assumesConfig, onPerformed }: RunOptions = {}): Promise<void> {
+  async start({ assumesConfig, onPerformed, ...ports }: RunOptions = {}): Promise<void> {
     const { featureGates, log } = this.options;
-    const kubelet = new Kubelet({ machines: this.fleet, podFiles: this.files, assumesConfig });
+    const kubelet = new Kubelet({ machines: this.fleet, podFiles: this.files, assumesConfig, isHeld: ports.isHeld });
     const beats = heartbeat(this.fleet);
     const controllers = allControllers({
       drivers: (name) => this.standIns.find(name)?.driver,
       paths: this.files,
       featureGates,
-      certificate,
+      ...ports,
     });
     const runtime = new Runtime({
       cluster: this.api.cluster,

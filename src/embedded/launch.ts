@@ -70,8 +70,8 @@ function checkAgainst(state: ClusterState, { zones, dir, from }: ClusterOptions,
 /** Fills a new cluster's store, before any controller runs. */
 async function populate(engine: Engine, options: ClusterOptions, { saved }: Seed): Promise<Partial<ClusterState>> {
   await restoreObjects(engine, saved);
-  await adoptNodes(engine);
-  const standIns = await adoptDrivers(engine);
+  adoptNodes(engine, saved);
+  const standIns = adoptDrivers(engine, saved);
   await makeEmptyDisks(engine);
   if (engine.fleet.all().length === 0)
     for (const node of nodesAcross(options.zones ?? DEFAULT_ZONES)) engine.fleet.add(node);

@@ -1,6 +1,7 @@
 import { conditionOf } from "../kube/conditions.js";
-import { Nodes, Pods, SnapshotContents, StorageClasses, Volumes } from "../kube/kinds.js";
-import { Label } from "../kube/names.js";
+import { Nodes, objectsOf, Pods, SnapshotContents, StorageClasses, Volumes } from "../kube/kinds.js";
+import { annotationOf } from "../kube/metadata.js";
+import { Annotation, Label } from "../kube/names.js";
 import type { KubeObject } from "../kube/objects.js";
 import { bytesOf } from "../kube/quantity.js";
 import { csiSourceOf, isInTreePlugin, migrationOf } from "../rules/in-tree.js";
@@ -9,10 +10,10 @@ import { ensureNamespaces } from "./bootstrap.js";
 import type { Engine } from "./engine.js";
 import { DEFAULT_ZONES } from "./fleet.js";
 
-/** Gives each node of the stored objects a machine, which is running unless the node had fallen silent. */
-export async function adoptNodes({ api: { cluster }, fleet }: Engine): Promise<void> {
+/** Gives each of the objects' nodes a machine, which is running unless the node was not ready. */
+export function adoptNodes({ fleet }: Engine, objects: readonly KubeObject[]): void {
   const [fallbackZone = ""] = DEFAULT_ZONES;
-  for (const node of await cluster.list(Nodes)) {
+  for (const node of objectsOf(objects, Nodes)) {
     const { name, labels } = node.metadata;
     const bootId = node.status?.nodeInfo?.bootID;
     const powered = (conditionOf(node, "Ready")?.status ?? "True") === "True";
@@ -21,19 +22,22 @@ export async function adoptNodes({ api: { cluster }, fleet }: Engine): Promise<v
   }
   if (fleet.all().length > 0) return;
   // A file without nodes still shows where its pods were.
-  for (const { spec } of await cluster.list(Pods)) {
+  for (const { spec } of objectsOf(objects, Pods)) {
     if (spec.nodeName && !fleet.get(spec.nodeName)) fleet.add({ name: spec.nodeName, zone: fallbackZone });
   }
 }
 
-/** Plays every driver that the stored classes, volumes and snapshots name, and gives their names. */
-export async function adoptDrivers({ api: { cluster }, standIns }: Engine): Promise<string[]> {
+/** Plays every driver that the classes, volumes and snapshots among the objects name, and gives their names. */
+export function adoptDrivers({ standIns }: Engine, objects: readonly KubeObject[]): string[] {
   const names = new Set([
-    ...(await cluster.list(StorageClasses)).map(({ provisioner }) => migrationOf(provisioner)?.driver ?? provisioner),
-    ...(await cluster.list(Volumes)).flatMap((volume) => csiSourceOf(volume)?.driver ?? []),
-    ...(await cluster.list(SnapshotContents)).map(({ spec }) => spec.driver),
+    ...objectsOf(objects, StorageClasses).map(({ provisioner }) => migrationOf(provisioner)?.driver ?? provisioner),
+    ...objectsOf(objects, Volumes).flatMap((volume) => [
+      csiSourceOf(volume)?.driver,
+      annotationOf(volume, Annotation.provisionedBy),
+    ]),
+    ...objectsOf(objects, SnapshotContents).map(({ spec }) => spec.driver),
   ]);
-  const drivers = [...names].filter((name) => !isInTreePlugin(name));
+  const drivers = [...names].flatMap((name) => (name && !isInTreePlugin(name) ? [name] : []));
   for (const name of drivers) standIns.play(name);
   return drivers;
 }

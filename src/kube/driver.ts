@@ -171,8 +171,8 @@ export type DriverCapability =
 export interface Driver extends ControllerService {
   readonly name: string;
   readonly capabilities: ReadonlySet<DriverCapability>;
-  /** True for a driver that only plays a storage system, so that a missing Secret holds nothing up. */
-  readonly ignoresSecrets?: boolean;
+  /** True for a driver that only plays a provisioner. It needs no Secret, and its volumes need not be CSI ones. */
+  readonly isStandIn?: boolean;
 }
 
 /** Finds the driver of that name, if this process serves it. */

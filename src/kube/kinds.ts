@@ -28,6 +28,11 @@ export function resourceOf({ apiVersion, plural }: Kind): string {
   return group ? `${plural}.${group}` : plural;
 }
 
+export function objectsOf<T extends k.KubeObject>(objects: readonly k.KubeObject[], kind: Kind<T>): T[] {
+  const name = groupKindOf(kind);
+  return objects.filter((object): object is T => object.kind === kind.kind && groupKindOf(object) === name);
+}
+
 function inNamespace<T extends k.KubeObject>(apiVersion: string, kind: string, plural: string): Kind<T> {
   return { apiVersion, kind, plural, namespaced: true };
 }
@@ -93,4 +98,17 @@ export const Definitions = clusterWide(
   "apiextensions.k8s.io/v1",
   "CustomResourceDefinition",
   "customresourcedefinitions",
+);
+
+const RBAC = "rbac.authorization.k8s.io/v1";
+export const CronJobs = inNamespace("batch/v1", "CronJob", "cronjobs");
+export const LimitRanges = inNamespace("v1", "LimitRange", "limitranges");
+export const Roles = inNamespace(RBAC, "Role", "roles");
+export const RoleBindings = inNamespace(RBAC, "RoleBinding", "rolebindings");
+export const ClusterRoles = clusterWide(RBAC, "ClusterRole", "clusterroles");
+export const ClusterRoleBindings = clusterWide(RBAC, "ClusterRoleBinding", "clusterrolebindings");
+export const MutatingWebhooks = clusterWide(
+  "admissionregistration.k8s.io/v1",
+  "MutatingWebhookConfiguration",
+  "mutatingwebhookconfigurations",
 );

@@ -32,6 +32,7 @@ export interface KubeletPorts {
   podFiles: { discard(pod: Pod): Promise<void> };
   /** True where ConfigMaps and Secrets may exist unseen, as in a saved cluster: their absence then blocks no pod. */
   assumesConfig?: boolean;
+  isHeld?(pod: Pod): boolean;
 }
 
 const CREATING: Stage = { is: "waiting", reason: "ContainerCreating" };
@@ -144,7 +145,7 @@ export class Kubelet implements Controller {
     if (!pod || !machine) return [];
     const site = { pod, machine, machines, view };
     if (isTerminating(pod)) return this.confirmStopped(site);
-    if (hasFinished(pod)) return [];
+    if (hasFinished(pod) || this.ports.isHeld?.(pod)) return [];
 
     const { activeDeadlineSeconds = Number.POSITIVE_INFINITY } = pod.spec;
     const deadlineMs =

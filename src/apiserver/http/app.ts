@@ -7,7 +7,7 @@ import { KUBERNETES_VERSION } from "../schema/facts.js";
 import { addressOf, Call } from "./call.js";
 import { AGGREGATED, aggregatedDiscovery, apiGroups, resourceList } from "./discovery.js";
 import { openApiDocument, openApiIndex } from "./openapi.js";
-import { errorReply, send } from "./replies.js";
+import { errorReply, type Reply, send } from "./replies.js";
 import { serveCall } from "./verbs.js";
 import { Watches } from "./watch.js";
 
@@ -16,6 +16,8 @@ export interface AppOptions {
   isReady(): boolean;
   /** Mounted at /stowage, behind the token. */
   routes?: Hono;
+  /** Stands around each request for a kind, so that a fork can load the kind first and settle afterwards. */
+  around?(call: Call, serve: () => Promise<Reply>): Promise<Reply>;
 }
 
 const OPENAPI_V2 = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
@@ -30,7 +32,7 @@ export function authenticate(authorization: string | undefined, token: string): 
 /** The Kubernetes API as a function from a Request to a Response. It needs no port. */
 export function createApp(
   { backend }: ApiServer,
-  { token, isReady, routes }: AppOptions,
+  { token, isReady, routes, around }: AppOptions,
   watches = new Watches(),
 ): Hono {
   const app = new Hono({ strict: false });
@@ -56,9 +58,10 @@ export function createApp(
   app.on("ALL", ["/api/*", "/apis/*"], async (c) => {
     const address = addressOf(c.req.path);
     if (!address) throw backend.notServed();
-    const resource = await backend.open(address.apiVersion, address.plural);
+    const resource = backend.open(address.apiVersion, address.plural);
     const call = new Call(backend, resource, address, c.req);
-    return send(c, await serveCall(call, watches).catch((error) => errorReply(error, call.warnings)));
+    const serving = around ? around(call, () => serveCall(call, watches)) : serveCall(call, watches);
+    return send(c, await serving.catch((error) => errorReply(error, call.warnings)));
   });
   return app;
 }

@@ -77,9 +77,8 @@ test("open watches are limited, and a closed one frees its place", async () => {
   await Promise.all([another, ...rest].map(({ body }) => body.cancel()));
 });
 
-test("discovery lists kinds in both of its forms, and the hook hears of each request for a kind", async () => {
-  const asked = [];
-  const { send } = await testApi({ beforeRequest: async ({ plural }) => void asked.push(plural) });
+test("discovery lists kinds in both of its forms", async () => {
+  const { send } = await testApi();
   expect((await send("GET", "/api/v1")).resources).toContainEqual(
     expect.objectContaining({ name: "pods/eviction", group: "policy", kind: "Eviction" }),
   );
@@ -90,6 +89,4 @@ test("discovery lists kinds in both of its forms, and the hook hears of each req
     "v2",
     "v1",
   ]);
-  await send("GET", MAPS);
-  expect(asked).toEqual(["configmaps"]);
 });

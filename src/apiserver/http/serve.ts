@@ -84,7 +84,7 @@ async function upgrade(
       ABSENT_SUBRESOURCES.get(address?.subresource ?? "") ?? "Stowage upgrades connections only for exec",
     );
   }
-  const pods = await backend.open(address.apiVersion, address.plural);
+  const pods = backend.open(address.apiVersion, address.plural);
   const pod = backend.get<Pod>(pods, keyAt(address));
   if (!pod) throw notFound(pods, address.name ?? "");
   const asked = execRequestOf(pod, url.searchParams);

@@ -52,7 +52,9 @@ export function reconcileOwnVolume(volume: PersistentVolume, drivers: Drivers, v
 function deleteDisk(planned: PersistentVolume, driver: Driver, view: View): Effect[] {
   const { name } = planned.metadata;
   const disk = csiSourceOf(planned);
-  if (disk?.driver !== driver.name)
+  // Provisioners older than CSI hand out paths, and delete those.
+  const volumeId = disk?.driver === driver.name ? disk.volumeHandle : driver.isStandIn ? name : undefined;
+  if (volumeId === undefined)
     return [warn(planned, "VolumeFailedDelete", `the volume has no disk of driver ${driver.name}`)];
 
   const onceDetached = ([attachment]: VolumeAttachment[], go: () => Effect[]): Effect[] =>
@@ -71,7 +73,7 @@ function deleteDisk(planned: PersistentVolume, driver: Driver, view: View): Effe
       onceSurelyAbandoned(planned, (volume) => {
         const cause = because("its reclaim policy is Delete", volume);
         return [
-          call(driver, "deleteVolume", { volumeId: disk.volumeHandle, secrets }, cause),
+          call(driver, "deleteVolume", { volumeId, secrets }, cause),
           ...ensure(Volumes, volume, withoutFinalizer(volume, Finalizer.provisioner), cause),
           remove(Volumes, volume, cause),
         ];

@@ -67,12 +67,14 @@ export class Scheduler implements Controller {
     reading(Namespaces),
   ];
 
+  constructor(private readonly isHeld: (pod: Pod) => boolean = () => false) {}
+
   reconcile(key: string, view: View): Effect[] {
     const promised = this.promises.withdraw(key);
     this.refused.pods.delete(key);
     this.refused.volumes.delete(key);
     const pod = view.get(Pods, key);
-    if (!pod || !awaitsNode(pod)) return [];
+    if (!pod || !awaitsNode(pod) || this.isHeld(pod)) return [];
 
     const placement = place(pod, surroundingsIn(view, this.promises, this.pool), promised);
     if (placement.kind === "refused") return this.refuse(pod, placement, view);

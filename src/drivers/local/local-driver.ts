@@ -71,7 +71,7 @@ function describeSnapshot({ id, sourceId = "", capacityBytes, createdAtMs }: Dis
 export class LocalDriver implements Driver {
   readonly name: string;
   readonly capabilities = CAPABILITIES;
-  readonly ignoresSecrets = true;
+  readonly isStandIn = true;
   private readonly operations = new Map<string, Promise<unknown>>();
 
   constructor(

@@ -1,0 +1,89 @@
+import { Claims, Namespaces, Snapshots, Volumes } from "../../kube/kinds.js";
+import { keyFor, keyOf } from "../../kube/metadata.js";
+import type { KubeObject, PersistentVolume, VolumeSnapshot } from "../../kube/objects.js";
+import { claimKeyOf } from "../../runtime/indexes.js";
+import type { Origin } from "../fork/origin.js";
+import { claimWishesOf, isWorkload, wishesMetBy } from "../workloads.js";
+
+/** Something that the fork could not run or read, and the volumes that it might affect. */
+export interface Doubt {
+  why: string;
+  volumes: PersistentVolume[];
+}
+
+export function groupBy<T>(items: readonly T[], keysOf: (item: T) => readonly string[]): (key: string) => T[] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    for (const key of keysOf(item)) {
+      const group = groups.get(key);
+      if (group) group.push(item);
+      else groups.set(key, [item]);
+    }
+  }
+  return (key) => groups.get(key) ?? [];
+}
+
+/** Which of the original cluster's volumes an object has a hand on. */
+export class Reach {
+  private readonly dependentsOf: (uid: string) => KubeObject[];
+  private readonly volumesWishedAs: (wish: string) => PersistentVolume[];
+  private readonly volumesIn: (namespace: string) => PersistentVolume[];
+  private readonly usersIn: (namespace: string) => KubeObject[];
+
+  constructor(private readonly origin: Origin) {
+    const objects = origin.everything();
+    const volumes = origin.all(Volumes);
+    this.dependentsOf = groupBy(objects, ({ metadata }) => metadata.ownerReferences?.map(({ uid }) => uid) ?? []);
+    this.volumesWishedAs = groupBy(volumes, (volume) => wishesMetBy(claimKeyOf(volume) ?? ""));
+    this.volumesIn = groupBy(volumes, ({ spec }) => [spec.claimRef?.namespace ?? ""]);
+    this.usersIn = groupBy(
+      objects.filter((object) => isWorkload(object) || object.kind === Claims.kind),
+      ({ metadata }) => [metadata.namespace ?? "", ""],
+    );
+  }
+
+  /** With no namespace, all of them. */
+  within(namespace: string | undefined): PersistentVolume[] {
+    return namespace ? this.volumesIn(namespace) : this.origin.all(Volumes);
+  }
+
+  /** The volumes that an object is, names, holds or owns, however indirectly. */
+  of(object: KubeObject): PersistentVolume[] {
+    return [...this.directlyOf(object), ...this.ofOwner(object.metadata.uid)];
+  }
+
+  ofOwner(uid: string, seen = new Set([uid])): PersistentVolume[] {
+    return this.dependentsOf(uid).flatMap((dependent) =>
+      seen.has(dependent.metadata.uid)
+        ? []
+        : [...this.directlyOf(dependent), ...this.ofOwner(dependent.metadata.uid, seen.add(dependent.metadata.uid))],
+    );
+  }
+
+  /** The volumes of the workloads and claims that bear an object's name, in their own or in a label. */
+  ofNamesakes({ metadata: { name, namespace = "" } }: KubeObject): PersistentVolume[] {
+    const bears = ({ metadata }: KubeObject): boolean =>
+      `-${metadata.name}-`.includes(`-${name}-`) || Object.values(metadata.labels ?? {}).includes(name);
+    return this.usersIn(namespace)
+      .filter(bears)
+      .flatMap((object) => this.of(object));
+  }
+
+  private directlyOf(object: KubeObject): PersistentVolume[] {
+    const { name, namespace } = object.metadata;
+    switch (object.kind) {
+      case Volumes.kind:
+        return [this.origin.get(Volumes, name) ?? []].flat();
+      case Claims.kind:
+        return this.volumesWishedAs(keyOf(object));
+      case Snapshots.kind:
+        return this.volumesWishedAs(
+          keyFor(namespace, (object as VolumeSnapshot).spec.source.persistentVolumeClaimName ?? "?"),
+        );
+      case Namespaces.kind:
+        return this.volumesIn(name);
+      default:
+        return isWorkload(object) ? claimWishesOf(object).flatMap(this.volumesWishedAs) : [];
+    }
+  }
+}

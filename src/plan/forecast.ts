@@ -1,0 +1,133 @@
+import { Claims, Pods, Volumes } from "../kube/kinds.js";
+import { controllerOf } from "../kube/metadata.js";
+import { diskIdOf } from "../rules/disk-identity.js";
+import { doubtsIn } from "./doubts/doubts.js";
+import { type Doubt, groupBy, Reach } from "./doubts/reach.js";
+import { describeVolume, type Fates, fatesIn } from "./fates.js";
+import { Fork } from "./fork/fork.js";
+import { HORIZON_MS, playFuture } from "./fork/future.js";
+import { startsDeletion } from "./fork/journal.js";
+import type { Origin } from "./fork/origin.js";
+import { isPlaceholder } from "./fork/placeholders.js";
+import { FATES, isGrave, type Preview, type VolumeFate } from "./preview.js";
+import { type Concern, stallsIn, surprisesIn } from "./warnings.js";
+
+/** Does something to a fork. It may name doubts of its own, once it is told what reaches what. */
+export type Deed = (fork: Fork) => Promise<((reach: Reach) => Doubt[]) | undefined>;
+
+interface Ending extends Fates {
+  concerns: Concern[];
+}
+
+async function playOut(fork: Fork): Promise<Ending> {
+  await fork.settle(HORIZON_MS);
+  const stalls = stallsIn(fork);
+  await playFuture(fork);
+  return { ...fatesIn(fork), concerns: [...stalls, ...surprisesIn(fork)] };
+}
+
+async function withFork<T>(origin: Origin, use: (fork: Fork) => Promise<T>): Promise<T> {
+  const fork = new Fork(origin);
+  try {
+    return await use(fork);
+  } finally {
+    await fork.close();
+  }
+}
+
+function worstFirst(volumes: VolumeFate[]): VolumeFate[] {
+  return volumes.sort(
+    (a, b) =>
+      FATES.indexOf(a.fate) - FATES.indexOf(b.fate) ||
+      (a.claim ?? a.name).localeCompare(b.claim ?? b.name, "en", { numeric: true }),
+  );
+}
+
+/** Says what deeds would do to one cluster, by doing each in a fork and comparing it with a fork left alone. */
+export class Forecaster {
+  private alone: Promise<Ending & { departed: Set<string> }> | undefined;
+
+  constructor(readonly origin: Origin) {}
+
+  /** The grave fates alone, which is enough to tell whether a precaution works. */
+  gravestOf(deed: Deed): Promise<Set<string>> {
+    return withFork(this.origin, async (fork) => {
+      await deed(fork);
+      const { volumes, snapshots } = await playOut(fork);
+      return new Set([...volumes, ...snapshots].filter(({ fate }) => isGrave(fate)).map(({ name }) => name));
+    });
+  }
+
+  async preview(deed: Deed): Promise<Preview> {
+    return withFork(this.origin, async (fork) => {
+      const ownDoubts = await deed(fork);
+      const acted = fork.hasStarted;
+      const alone = await this.leftAlone();
+      const ending = acted ? await playOut(fork) : alone;
+      const reach = new Reach(this.origin);
+      const doubts = [...(acted ? await doubtsIn(fork, reach, alone.departed) : []), ...(ownDoubts?.(reach) ?? [])];
+      return this.compare(
+        ending,
+        alone,
+        doubts.filter(({ volumes }) => volumes.length > 0),
+      );
+    });
+  }
+
+  private leftAlone(): Promise<Ending & { departed: Set<string> }> {
+    this.alone ??= withFork(this.origin, async (fork) => {
+      const ending = await playOut(fork);
+      const departures = fork.journal.entries.filter((entry) => entry.phase === "command" && startsDeletion(entry));
+      return { ...ending, departed: new Set(departures.map(({ object }) => object.metadata.uid)) };
+    });
+    return this.alone;
+  }
+
+  private compare(ending: Ending, alone: Ending, doubts: Doubt[]): Preview {
+    const { origin } = this;
+    const signature = ({ name, fate, because }: Pick<VolumeFate, "name" | "fate" | "because">): string =>
+      `${name} ${fate} ${fate === "changed" ? because : ""}`;
+    const expected = new Set([...alone.volumes, ...alone.snapshots].map(signature));
+    const isExpected = (outcome: Pick<VolumeFate, "name" | "fate" | "because">): boolean =>
+      expected.has(signature(outcome));
+    const fates = new Map(
+      ending.volumes.filter((volume) => !isExpected(volume)).map((volume) => [volume.name, volume]),
+    );
+
+    const all = origin.all(Volumes);
+    const doubtsOver = groupBy(doubts, ({ volumes }) => [...new Set(volumes.map(diskIdOf))]);
+    for (const volume of all) {
+      const reasons = [...new Set(doubtsOver(diskIdOf(volume)).map(({ why }) => why))];
+      const known = fates.get(volume.metadata.name);
+      // A doubt can make an answer worse, but never softens one that is already grave.
+      if (reasons.length > 0 && (!known || !isGrave(known.fate) || isPlaceholder(volume)))
+        fates.set(volume.metadata.name, describeVolume(volume, "unknown", reasons));
+    }
+    const usual = new Set(alone.concerns.map(({ code, subject }) => `${code} ${subject}`));
+    const touched = new Set(Array.from(fates.values(), ({ disk }) => disk));
+    return {
+      volumes: worstFirst([...fates.values()]),
+      snapshots: ending.snapshots.filter((snapshot) => !isExpected(snapshot)),
+      warnings: ending.concerns
+        .filter(({ code, subject }) => !usual.has(`${code} ${subject}`))
+        .map(({ code, message }) => ({ code, message })),
+      limits: [...new Set(doubts.map(({ why }) => why))],
+      anyway: {
+        volumes: worstFirst(
+          ending.volumes.filter(
+            (volume) => isExpected(volume) && !fates.has(volume.name) && this.isWorthTelling(volume),
+          ),
+        ),
+        snapshots: ending.snapshots.filter(isExpected),
+      },
+      untouched: new Set(all.map(diskIdOf).filter((disk) => !touched.has(disk))).size,
+    };
+  }
+
+  /** That a pod's own scratch volume goes with it is no news. */
+  private isWorthTelling({ fate, claim: claimKey }: VolumeFate): boolean {
+    const claim = this.origin.get(Claims, claimKey ?? undefined);
+    const isScratch = claim && !claim.metadata.deletionTimestamp && controllerOf(claim)?.kind === Pods.kind;
+    return fate !== "changed" && !(isScratch && fate === "doomed");
+  }
+}

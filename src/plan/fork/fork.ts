@@ -1,0 +1,144 @@
+import { Ledger } from "../../drivers/ledger/ledger.js";
+import type { Disk, Shelf } from "../../drivers/local/disks.js";
+import { Engine } from "../../embedded/engine.js";
+import { adoptDrivers, adoptNodes } from "../../embedded/saved-cluster.js";
+import { invariant } from "../../kube/errors.js";
+import { DEFAULT_FEATURE_GATES } from "../../kube/feature-gates.js";
+import { type Kind, Namespaces, resourceOf, SnapshotContents, Volumes } from "../../kube/kinds.js";
+import { silentLog } from "../../kube/log.js";
+import { keyOf } from "../../kube/metadata.js";
+import type { KubeObject } from "../../kube/objects.js";
+import { bytesOf } from "../../kube/quantity.js";
+import { csiDiskId, diskIdOf } from "../../rules/disk-identity.js";
+import { volumeModeOf } from "../../rules/volume-match.js";
+import { indexOf, keysFrom, type View } from "../../runtime/view.js";
+import { Journal } from "./journal.js";
+import { Holdings, type Origin } from "./origin.js";
+
+const volumesByDisk = indexOf(Volumes, (volume) => [diskIdOf(volume)]);
+const contentsBySnapshot = indexOf(SnapshotContents, ({ spec, status }) =>
+  keysFrom(status?.snapshotHandle ?? spec.source.snapshotHandle).map((handle) => csiDiskId(spec.driver, handle)),
+);
+const nothing = async (): Promise<void> => {};
+const NO_FILES = { deletePath: nothing, scrubPath: nothing, discard: nothing };
+
+function describedIn(view: View, driver: string, shelf: Shelf, id: string): Disk | undefined {
+  const [volume] = shelf === "volumes" ? view.find(volumesByDisk, csiDiskId(driver, id)) : [];
+  const [content] = shelf === "snapshots" ? view.find(contentsBySnapshot, csiDiskId(driver, id)) : [];
+  if (!volume && !content) return undefined;
+  const bytes = volume ? bytesOf(volume.spec.capacity.storage) : BigInt(content?.status?.restoreSize ?? 0);
+  const mode = volume ? volumeModeOf(volume) : content?.spec.sourceVolumeMode;
+  return {
+    id,
+    accessType: mode === "Block" ? "block" : "mount",
+    capacityBytes: bytes,
+    usableBytes: bytes,
+    createdAtMs: 0,
+  };
+}
+
+/** The whole engine on a copy of a cluster, in memory, on a virtual clock, with a ledger for every driver. */
+export class Fork extends Holdings {
+  readonly engine: Engine;
+  readonly journal: Journal;
+  /** Pods that the scheduler and the kubelets leave as they are. */
+  readonly held: Set<string>;
+  /** Objects that were read from the real cluster after the fork was made. */
+  readonly filled = new Map<string, KubeObject>();
+  private started: Promise<void> | undefined;
+  private failure: string | undefined;
+
+  constructor(readonly origin: Origin) {
+    super(origin.store.fork());
+    this.held = new Set(origin.stuckPods);
+    this.journal = new Journal(this.store);
+    this.engine = new Engine({
+      store: this.store,
+      time: { startMs: origin.timeMs, flows: false },
+      featureGates: DEFAULT_FEATURE_GATES,
+      machines: [],
+      standIns: [],
+      disksFor: (driver) => new Ledger((shelf, id) => describedIn(this.engine.runtime.view, driver, shelf, id)),
+      filesFor: () => NO_FILES,
+      log: { ...silentLog, error: (fields, message) => (this.failure ??= `${message}: ${JSON.stringify(fields)}`) },
+    });
+    this.followAll();
+  }
+
+  /** Whether anything has been written. Until then nothing moves. */
+  get hasStarted(): boolean {
+    return this.started !== undefined;
+  }
+
+  /** Does something as the user, or for a reason of our own, and lets all that follows at once happen. */
+  async act<T>(author: Journal["author"], write: () => Promise<T>): Promise<T> {
+    const { journal } = this;
+    const known = journal.entries.length;
+    // Controllers wake only on a later turn of the event loop, by which time the write has ended.
+    journal.author = author;
+    try {
+      return await write();
+    } finally {
+      journal.author = undefined;
+      if (journal.entries.length > known) await this.settle();
+    }
+  }
+
+  /** Adds objects of the real cluster, unless the fork has, or has had, something of that name. */
+  async fill(kind: Kind, objects: KubeObject[]): Promise<void> {
+    const namespaceIsThere = ({ metadata }: KubeObject): boolean =>
+      !metadata.namespace || !this.wasRemoved(metadata.namespace);
+    const fresh = objects.filter(
+      (object) =>
+        !this.origin.uids.has(object.metadata.uid) &&
+        !this.filled.has(object.metadata.uid) &&
+        !this.get(kind, keyOf(object)) &&
+        namespaceIsThere(object),
+    );
+    for (const object of fresh) this.filled.set(object.metadata.uid, object);
+    this.journal.follow(resourceOf(kind));
+    await this.act("loader", () => this.engine.api.restore(fresh));
+    if (this.hasStarted) await this.settle();
+  }
+
+  async settle(horizonMs = 0): Promise<void> {
+    this.followAll();
+    this.started ??= this.start();
+    await this.started;
+    adoptDrivers(
+      this.engine,
+      this.journal.entries.filter(({ byUser }) => byUser).map(({ object }) => object),
+    );
+    await this.engine.settle(horizonMs);
+    // A controller that broke has left something undone, and what is undone looks safe.
+    invariant(!this.failure, `the fork runs without fault, but ${this.failure}`);
+  }
+
+  close(): Promise<void> {
+    return this.engine.stop();
+  }
+
+  private wasRemoved(namespace: string): boolean {
+    const original = this.origin.get(Namespaces, namespace);
+    return original !== undefined && this.get(Namespaces, namespace)?.metadata.uid !== original.metadata.uid;
+  }
+
+  private followAll(): void {
+    for (const kind of this.engine.api.backend.registry.kinds()) this.journal.follow(resourceOf(kind));
+  }
+
+  private async start(): Promise<void> {
+    const { engine, origin, journal } = this;
+    const objects = origin.everything();
+    adoptNodes(engine, objects);
+    adoptDrivers(engine, objects);
+    const wasHere = (uid: string): boolean =>
+      origin.uids.has(uid) || this.filled.has(uid) || journal.historyOf(uid).length > 0;
+    await engine.start({
+      assumesConfig: true,
+      isHeld: ({ metadata }) => this.held.has(metadata.uid),
+      isUnread: (owner, namespace) => !wasHere(owner.uid) && !origin.source.coverage.knows(owner, namespace),
+      onPerformed: (performed) => journal.attribute(performed),
+    });
+  }
+}

@@ -1,0 +1,91 @@
+import { Events, Leases, resourceOf } from "../../kube/kinds.js";
+import { isTerminating } from "../../kube/metadata.js";
+import type { KubeObject } from "../../kube/objects.js";
+import type { Performed } from "../../runtime/effect-runner.js";
+import type { Cause } from "../../runtime/effects.js";
+import type { Store } from "../../store/store.js";
+
+/** `command` is all that follows from the command alone, and `later` what needs a pod or a finalizer to move first. */
+export type Phase = "command" | "later";
+
+/** One change to one object. `after` is undefined once it is gone. */
+export interface Entry {
+  sequence: number;
+  phase: Phase;
+  byUser: boolean;
+  object: KubeObject;
+  before: KubeObject | undefined;
+  after: KubeObject | undefined;
+  cause?: Cause;
+}
+
+/** A driver call that destroyed something. The cause's first object is the volume or the snapshot content. */
+export interface Destruction {
+  sequence: number;
+  phase: Phase;
+  cause: Cause;
+}
+
+export function startsDeletion({ before, after }: Entry): boolean {
+  return before !== undefined && !isTerminating(before) && (!after || isTerminating(after));
+}
+
+const DESTRUCTIVE_CALLS = ["deleteVolume", "deletePath", "scrubPath", "deleteSnapshot"];
+const UNRECORDED = [Events, Leases].map(resourceOf);
+
+/** Everything that happened in a fork, with who did it and why. */
+export class Journal {
+  readonly entries: Entry[] = [];
+  readonly destructions: Destruction[] = [];
+  phase: Phase = "command";
+  /** Who is writing: the user, us for the stated reason, or nobody that is worth recording. Undefined for controllers. */
+  author: "user" | Cause | "loader" | undefined;
+  private readonly histories = new Map<string, Entry[]>();
+  private readonly followed = new Set(UNRECORDED);
+
+  constructor(private readonly store: Store) {}
+
+  follow(collection: string): void {
+    if (this.followed.has(collection)) return;
+    this.followed.add(collection);
+    this.store.collection(collection).listen(({ type, object, previous }) => {
+      const { author, phase } = this;
+      if (author === "loader") return;
+      const after = type === "DELETED" ? undefined : object;
+      const cause = typeof author === "object" ? author : undefined;
+      const entry = {
+        sequence: this.entries.length,
+        phase,
+        byUser: author === "user",
+        object,
+        before: previous,
+        after,
+        cause,
+      };
+      this.entries.push(entry);
+      const history = this.histories.get(object.metadata.uid);
+      if (history) history.push(entry);
+      else this.histories.set(object.metadata.uid, [entry]);
+    });
+  }
+
+  historyOf(uid: string): readonly Entry[] {
+    return this.histories.get(uid) ?? [];
+  }
+
+  /** Gives a controller's write the cause that it was asked for with. */
+  attribute({ action, result }: Performed): void {
+    if (action.type === "call") {
+      if (DESTRUCTIVE_CALLS.includes(action.method))
+        this.destructions.push({ sequence: this.entries.length, phase: this.phase, cause: action.cause });
+      return;
+    }
+    const written = (result as KubeObject | undefined)?.metadata;
+    const history = this.historyOf(action.object.metadata.uid ?? written?.uid ?? "");
+    const unexplained = history.filter(({ byUser, cause }) => !byUser && !cause);
+    const entry =
+      unexplained.find(({ object }) => object.metadata.resourceVersion === written?.resourceVersion) ??
+      unexplained.at(-1);
+    if (entry) entry.cause = action.cause;
+  }
+}

@@ -1,0 +1,53 @@
+/** The fates that call for attention, worst first. */
+export const GRAVE_FATES = ["destroyed", "doomed", "at-risk"] as const;
+export const FATES = [...GRAVE_FATES, "unknown", "leaked", "released", "orphaned", "changed"] as const;
+export type Fate = (typeof FATES)[number];
+
+export function isGrave(fate: Fate): boolean {
+  return GRAVE_FATES.some((grave) => grave === fate);
+}
+
+export interface VolumeFate {
+  name: string;
+  /** "namespace/name" of the claim that it had before, if any. */
+  claim: string | null;
+  fate: Fate;
+  /** The chain of causes, from the first to the last. */
+  because: string[];
+  capacity: string;
+  /** Volumes with the same disk share a fate. */
+  disk: string;
+  /** For a disk that goes: the snapshots of it that are ready and survive. */
+  snapshots?: string[];
+  /** A command to run first, which saved the disk when it was rehearsed. */
+  toKeep?: string;
+}
+
+export interface SnapshotFate {
+  /** The VolumeSnapshotContent. */
+  name: string;
+  /** "namespace/name" of its VolumeSnapshot. */
+  snapshot: string;
+  fate: "destroyed" | "doomed";
+  because: string[];
+  toKeep?: string;
+}
+
+export interface Warning {
+  code: "empty-disk" | "old-data" | "wedged" | "pending-claim";
+  message: string;
+}
+
+/** What something would do to a cluster's disks. */
+export interface Preview {
+  /** The volumes whose state it changes, worst first. */
+  volumes: VolumeFate[];
+  snapshots: SnapshotFate[];
+  warnings: Warning[];
+  /** What the fork could not run or read, where that bears on this answer. */
+  limits: string[];
+  /** What the cluster is about to do to its disks in any case. */
+  anyway: { volumes: VolumeFate[]; snapshots: SnapshotFate[] };
+  /** How many disks are not in `volumes`. */
+  untouched: number;
+}

@@ -1,0 +1,105 @@
+import { conditionOf } from "../kube/conditions.js";
+import { Claims, Events, Nodes, Pods, StorageClasses, Volumes } from "../kube/kinds.js";
+import { controllerOf, isTerminating, keyOf } from "../kube/metadata.js";
+import type { Event, KubeObject, Pod } from "../kube/objects.js";
+import { claimKeysOf, isActive } from "../kube/pods.js";
+import { diskIdOf } from "../rules/disk-identity.js";
+import type { Fork } from "./fork/fork.js";
+import type { Holdings } from "./fork/origin.js";
+import { isPlaceholder } from "./fork/placeholders.js";
+import type { Warning } from "./preview.js";
+import { claimWishesOf, WORKLOAD_KINDS, wishesMetBy } from "./workloads.js";
+
+/** A warning, and what it is about in terms that are the same from one fork to the next. */
+export type Concern = Warning & { subject: string };
+
+function diskBehind(claimKey: string, holdings: Holdings): string | undefined {
+  const claim = holdings.get(Claims, claimKey);
+  const volume = claim?.status?.phase === "Bound" ? holdings.get(Volumes, claim.spec.volumeName) : undefined;
+  return volume && diskIdOf(volume);
+}
+
+function latestEvents(fork: Fork): (object: KubeObject) => Event[] {
+  const byUid = new Map<string | undefined, Event[]>();
+  for (const event of fork.all(Events))
+    byUid.set(event.involvedObject.uid, [event, ...(byUid.get(event.involvedObject.uid) ?? [])]);
+  return ({ metadata }) => byUid.get(metadata.uid) ?? [];
+}
+
+/** Pods and claims that are left waiting once the command has had its effect. */
+export function stallsIn(fork: Fork): Concern[] {
+  const { origin } = fork;
+  const nodes = origin.all(Nodes);
+  // With no real nodes or classes to go by, everything new would seem to be stuck.
+  if (nodes.length === 0 || nodes.some(isPlaceholder) || origin.source.coverage.wasDenied(StorageClasses)) return [];
+  const eventsOf = latestEvents(fork);
+  const isNew = ({ metadata }: KubeObject): boolean => !origin.uids.has(metadata.uid);
+  const whyWedged = (pod: Pod): string | undefined => {
+    const unplaced = conditionOf(pod, "PodScheduled")?.message;
+    if (!pod.spec.nodeName) return unplaced && /volume/i.test(unplaced) ? unplaced : undefined;
+    return eventsOf(pod).find(({ reason }) => reason === "FailedAttachVolume" || reason === "FailedMount")?.message;
+  };
+  const wedged = fork.all(Pods).flatMap((pod): Concern[] => {
+    const why = isNew(pod) && isActive(pod) && pod.status?.phase === "Pending" ? whyWedged(pod) : undefined;
+    const subject = `${controllerOf(pod)?.name} ${claimKeysOf(pod)}`;
+    return why
+      ? [{ code: "wedged", subject, message: `Pod ${keyOf(pod)} would not start, because of its volumes: ${why}` }]
+      : [];
+  });
+  const pending = fork.all(Claims).flatMap((claim): Concern[] => {
+    if (!isNew(claim) || isTerminating(claim) || claim.status?.phase !== "Pending") return [];
+    const [latest] = eventsOf(claim);
+    if (latest?.reason?.startsWith("WaitFor")) return [];
+    const why = latest?.message ?? `volume ${claim.spec.volumeName} does not exist`;
+    return [
+      { code: "pending-claim", subject: keyOf(claim), message: `claim ${keyOf(claim)} would stay Pending: ${why}` },
+    ];
+  });
+  return [...wedged, ...pending];
+}
+
+/** Pods that would find other data than their owner has a right to expect. */
+export function surprisesIn(fork: Fork): Concern[] {
+  const { origin } = fork;
+  const oldDisks = new Set(origin.all(Volumes).map(diskIdOf));
+  const inUseBefore = new Set(
+    origin
+      .all(Pods)
+      .flatMap(claimKeysOf)
+      .flatMap((key) => diskBehind(key, origin) ?? []),
+  );
+  const wishedBefore = new Set(WORKLOAD_KINDS.flatMap((kind) => origin.all(kind)).flatMap(claimWishesOf));
+  const concerns = new Map<string, Concern>();
+  for (const pod of fork.all(Pods).filter(({ metadata }) => !origin.uids.has(metadata.uid))) {
+    const predecessor = origin.get(Pods, keyOf(pod));
+    for (const key of claimKeysOf(pod)) {
+      const claim = fork.get(Claims, key);
+      const disk = diskBehind(key, fork);
+      if (!claim || !disk || controllerOf(claim)?.uid === pod.metadata.uid) continue;
+      const isEmpty = !oldDisks.has(disk) && !claim.spec.dataSourceRef;
+      const hadData =
+        diskBehind(key, origin) ||
+        (predecessor && claimKeysOf(predecessor).some((old) => !claimKeysOf(pod).includes(old)));
+      if (isEmpty && hadData) {
+        concerns.set(key, {
+          code: "empty-disk",
+          subject: key,
+          message: `Pod ${keyOf(pod)} would start on an empty disk in claim ${key}, where it had data`,
+        });
+      } else if (
+        oldDisks.has(disk) &&
+        !inUseBefore.has(disk) &&
+        origin.get(Volumes, claim.spec.volumeName)?.spec.claimRef?.uid
+      ) {
+        const keptForIt = diskBehind(key, origin) === disk && wishesMetBy(key).some((wish) => wishedBefore.has(wish));
+        const whose = keptForIt ? "that it left there earlier" : "of an earlier workload";
+        concerns.set(key, {
+          code: "old-data",
+          subject: key,
+          message: `Pod ${keyOf(pod)} would start on the old data ${whose}, in claim ${key}`,
+        });
+      }
+    }
+  }
+  return [...concerns.values()];
+}
