@@ -1,7 +1,7 @@
 import type { Command } from "commander";
+import { shellWord } from "../kube/shell.js";
 import { clusterOptionsOf, type EmbeddedFlags, withEmbeddedFlags } from "./cluster-flags.js";
 import { shutdownRequested } from "./service.js";
-import { shellWord } from "./shell.js";
 
 export function register(program: Command): void {
   const command = program

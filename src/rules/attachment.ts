@@ -12,6 +12,12 @@ export function uniqueNameOf({ driver, volumeHandle }: CsiVolumeSource): string 
   return `kubernetes.io/csi/${driver}^${volumeHandle}`;
 }
 
+/** The disk behind a name in a node's status. */
+export function sourceCalled(uniqueName: string): CsiVolumeSource | undefined {
+  const [, driver, volumeHandle] = /^kubernetes\.io\/csi\/([^^]+)\^(.+)$/.exec(uniqueName) ?? [];
+  return driver && volumeHandle ? { driver, volumeHandle } : undefined;
+}
+
 /** Kubelets look an attachment up under this name. */
 export function attachmentNameOf({ driver, volumeHandle }: CsiVolumeSource, nodeName: string): string {
   return `csi-${createHash("sha256").update(`${volumeHandle}${driver}${nodeName}`).digest("hex")}`;

@@ -1,5 +1,14 @@
+import { Claims } from "../kube/kinds.js";
 import { controllerReferenceTo, keyFor } from "../kube/metadata.js";
-import type { KubeObject, OwnerReference, PersistentVolumeClaim, Pod, StatefulSet } from "../kube/objects.js";
+import type {
+  ClaimTemplate,
+  Draft,
+  KubeObject,
+  OwnerReference,
+  PersistentVolumeClaim,
+  Pod,
+  StatefulSet,
+} from "../kube/objects.js";
 import { splitOrdinal } from "../kube/pods.js";
 
 export function firstOrdinalOf(set: StatefulSet): number {
@@ -15,6 +24,28 @@ export function templateClaimKeys(set: StatefulSet, podName: string): string[] {
   return (set.spec.volumeClaimTemplates ?? []).map(({ metadata }) =>
     keyFor(set.metadata.namespace, `${metadata?.name}-${podName}`),
   );
+}
+
+/** The keys that a set's claims have before their ordinal. */
+export function claimStemsOf(set: StatefulSet): string[] {
+  return templateClaimKeys(set, set.metadata.name);
+}
+
+/** The claim that one of a set's templates gives to the pod of this name. */
+export function claimFromTemplate(
+  set: StatefulSet,
+  template: ClaimTemplate,
+  podName: string,
+): Draft<PersistentVolumeClaim> & { metadata: { name: string } } {
+  const { name, annotations, finalizers, ownerReferences } = template.metadata ?? {};
+  const labels = { ...template.metadata?.labels, ...set.spec.selector.matchLabels };
+  const { namespace } = set.metadata;
+  return {
+    apiVersion: Claims.apiVersion,
+    kind: Claims.kind,
+    metadata: { name: `${name}-${podName}`, namespace, labels, annotations, finalizers, ownerReferences },
+    spec: template.spec,
+  };
 }
 
 /** Who should own a claim under a set's retention policy, with the reason. */

@@ -1,8 +1,15 @@
 import { resourceOf } from "../kube/kinds.js";
-import type { KubeObject, PersistentVolumeClaim, Pod, ResourceQuota, Service } from "../kube/objects.js";
+import type { KubeObject, PersistentVolumeClaim, Pod, ResourceList, ResourceQuota, Service } from "../kube/objects.js";
 import { guessKind } from "../kube/plural.js";
 import { hasFinished } from "../kube/pods.js";
-import { type Amount, addAmounts, compareQuantities, parseQuantity, roundUp } from "../kube/quantity.js";
+import {
+  type Amount,
+  addAmounts,
+  compareQuantities,
+  formatQuantity,
+  parseQuantity,
+  roundUp,
+} from "../kube/quantity.js";
 import { classNameOf } from "./storage-class.js";
 
 export type Usage = Map<string, Amount>;
@@ -33,6 +40,21 @@ export function usageOf(object: KubeObject, quota: ResourceQuota, resource = res
   if (resource === "pods") charges.push(...podCharges(object as Pod));
   const limited = { ...quota.status?.hard, ...quota.spec?.hard };
   return new Map(charges.filter(([name]) => Object.hasOwn(limited, name)));
+}
+
+function listOf(amounts: (readonly [string, Amount])[]): ResourceList {
+  return Object.fromEntries(amounts.map(([key, amount]) => [key, formatQuantity(amount)]));
+}
+
+/** What a quota would count as used after these charges, or why it refuses them. */
+export function chargedTo(quota: ResourceQuota, increases: [string, Amount][]): ResourceList | string {
+  const { hard = {}, used = {} } = quota.status ?? {};
+  const totals = increases.map(([key, amount]) => [key, addAmounts(parseQuantity(used[key] ?? "0"), amount)] as const);
+  const exceeded = totals.filter(([key, total]) => total.nanos > parseQuantity(hard[key] ?? "0").nanos);
+  if (exceeded.length === 0) return listOf(totals);
+  const show = (list: ResourceList): string => exceeded.map(([key]) => `${key}=${list[key]}`).join(",");
+  const amounts = `requested: ${show(listOf(increases))}, used: ${show(used)}, limited: ${show(hard)}`;
+  return `exceeded quota: ${quota.metadata.name}, ${amounts}`;
 }
 
 /** A claim whose expansion is being taken back is charged what was allocated, until that shrinks too. */

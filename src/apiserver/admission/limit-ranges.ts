@@ -1,41 +1,14 @@
 import type { Container, KubeObject, PersistentVolumeClaim, Pod, ResourceList } from "../../kube/objects.js";
-import { compareQuantities } from "../../kube/quantity.js";
 import { forbidden } from "../../kube/status.js";
+import { breaches, type Limit, type LimitRange } from "../../rules/limit-range.js";
 import { byNamespace } from "../../store/collection.js";
 import type { Write } from "../resource.js";
-
-export interface Limit {
-  type: string;
-  min?: ResourceList;
-  max?: ResourceList;
-  default?: ResourceList;
-  defaultRequest?: ResourceList;
-}
-
-export interface LimitRange extends KubeObject {
-  spec: { limits?: Limit[] };
-}
 
 function limitsOn(type: string, { metadata }: KubeObject, { transaction }: Write): Limit[] {
   return transaction
     .find<LimitRange>("limitranges", byNamespace, metadata.namespace ?? "")
     .flatMap(({ spec }) => spec.limits ?? [])
     .filter((limit) => limit.type === type);
-}
-
-function breaches(
-  { type, min = {}, max = {} }: Limit,
-  resources: Container["resources"],
-  capped: "request" | "limit",
-): string[] {
-  const check = (bound: string, list: ResourceList, side: string, sign: number): string[] =>
-    Object.entries(list).flatMap(([name, limit]) => {
-      const given = resources?.[side === "limit" ? "limits" : "requests"]?.[name];
-      const rule = `${bound} ${name} usage per ${type} is ${limit}`;
-      if (given === undefined) return `${rule}.  No ${side} is specified`;
-      return compareQuantities(given, limit) === sign ? `${rule}, but ${side} is ${given}` : [];
-    });
-  return [...check("minimum", min, "request", -1), ...check("maximum", max, capped, 1)];
 }
 
 function refuse(faults: string[], { metadata }: KubeObject, { resource }: Write): void {

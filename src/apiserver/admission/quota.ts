@@ -1,8 +1,8 @@
 import { Quotas } from "../../kube/kinds.js";
-import type { KubeObject, Pod, ResourceList, ResourceQuota } from "../../kube/objects.js";
-import { type Amount, addAmounts, formatQuantity, parseQuantity } from "../../kube/quantity.js";
+import type { KubeObject, Pod, ResourceQuota } from "../../kube/objects.js";
+import type { Amount } from "../../kube/quantity.js";
 import { forbidden } from "../../kube/status.js";
-import { usageOf } from "../../rules/quota.js";
+import { chargedTo, usageOf } from "../../rules/quota.js";
 import { byNamespace } from "../../store/collection.js";
 import type { Write } from "../resource.js";
 
@@ -28,21 +28,10 @@ export function chargeQuotas(object: KubeObject, old: KubeObject | undefined, wr
     const unknown = increases.filter(([key]) => !(key in used)).map(([key]) => key);
     if (unknown.length > 0) throw refuse(`status unknown for quota: ${quota.metadata.name}, resources: ${unknown}`);
 
-    const totals = increases.map(
-      ([key, amount]) => [key, addAmounts(parseQuantity(used[key] ?? "0"), amount)] as const,
-    );
-    const exceeded = totals.filter(([key, total]) => total.nanos > parseQuantity(hard[key] ?? "0").nanos);
-    if (exceeded.length > 0) {
-      const show = (list: ResourceList): string => exceeded.map(([key]) => `${key}=${list[key]}`).join(",");
-      const amounts = `requested: ${show(listOf(increases))}, used: ${show(used)}, limited: ${show(hard)}`;
-      throw refuse(`exceeded quota: ${quota.metadata.name}, ${amounts}`);
-    }
-    transaction.put(Quotas.plural, { ...quota, status: { hard, used: { ...used, ...listOf(totals) } } });
+    const totals = chargedTo(quota, increases);
+    if (typeof totals === "string") throw refuse(totals);
+    transaction.put(Quotas.plural, { ...quota, status: { hard, used: { ...used, ...totals } } });
   }
-}
-
-function listOf(amounts: (readonly [string, Amount])[]): ResourceList {
-  return Object.fromEntries(amounts.map(([key, amount]) => [key, formatQuantity(amount)]));
 }
 
 function increasesOf(

@@ -1,7 +1,7 @@
 import { qualifiedName } from "../../kube/formats.js";
 import type { PodDisruptionBudget, ResourceQuota } from "../../kube/objects.js";
 import { compareQuantities } from "../../kube/quantity.js";
-import type { Limit, LimitRange } from "../admission/limit-ranges.js";
+import type { Limit, LimitRange } from "../../rules/limit-range.js";
 import type { Behaviour } from "../resource.js";
 import { AGE, count, text } from "../tables/columns.js";
 import { validateLabelSelector } from "../validation/selectors.js";

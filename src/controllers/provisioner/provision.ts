@@ -5,6 +5,7 @@ import { annotationOf, isTerminating, keyOf, withAnnotations, withFinalizer } fr
 import { Annotation, Finalizer } from "../../kube/names.js";
 import type { PersistentVolumeClaim, StorageClass } from "../../kube/objects.js";
 import { hasReason } from "../../kube/status.js";
+import { originOf } from "../../rules/data-source.js";
 import { migrationOf } from "../../rules/in-tree.js";
 import { classNameOf, provisionerOf, waitsForConsumer } from "../../rules/storage-class.js";
 import {
@@ -20,7 +21,6 @@ import {
   warn,
 } from "../../runtime/effects.js";
 import type { View } from "../../runtime/view.js";
-import { originOf } from "../data-source.js";
 import { SecretTemplateError, withSecret } from "../secrets.js";
 import { type Order, orderFor, volumeFor, volumeNameFor } from "./new-volume.js";
 import { placesFor } from "./topology.js";

@@ -12,6 +12,7 @@ import { Annotation, Finalizer } from "../../kube/names.js";
 import type { VolumeSnapshot, VolumeSnapshotContent } from "../../kube/objects.js";
 import { quantityOfBytes } from "../../kube/quantity.js";
 import { notFound } from "../../kube/status.js";
+import { defaultClassFor, sourceOf } from "../../rules/snapshot-source.js";
 import {
   because,
   create,
@@ -29,7 +30,7 @@ import type { View } from "../../runtime/view.js";
 import { claimsByAwaitedSource } from "../data-source.js";
 import { SecretTemplateError } from "../secrets.js";
 import { contentNameOf, snapshotKeyOf } from "./contents.js";
-import { contentFor, defaultClassFor, sourceOf } from "./new-content.js";
+import { contentFor } from "./new-content.js";
 
 function fail(snapshot: VolumeSnapshot, reason: string, message: string, view: View): Effect[] {
   if (snapshot.status?.error?.message === message) return [];

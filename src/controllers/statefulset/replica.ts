@@ -4,7 +4,7 @@ import { isTerminating, keyFor, withMetadata, withOwners } from "../../kube/meta
 import { Label } from "../../kube/names.js";
 import type { ControllerRevision, PersistentVolumeClaim, Pod, StatefulSet, StringMap } from "../../kube/objects.js";
 import { hasReason } from "../../kube/status.js";
-import { ownershipOf, templateClaimKeys } from "../../rules/claim-retention.js";
+import { claimFromTemplate, ownershipOf, templateClaimKeys } from "../../rules/claim-retention.js";
 import {
   attempt,
   because,
@@ -50,17 +50,10 @@ export function claimsOfPod(set: StatefulSet, podName: string, view: View): Pers
 
 export function createMissingClaims(set: StatefulSet, podName: string, view: View): Effect[] {
   const { namespace } = set.metadata;
-  return (set.spec.volumeClaimTemplates ?? []).flatMap(({ metadata: template, spec }) => {
-    const name = `${template?.name}-${podName}`;
+  return (set.spec.volumeClaimTemplates ?? []).flatMap((template) => {
+    const claim = claimFromTemplate(set, template, podName);
+    const { name } = claim.metadata;
     if (view.get(Claims, keyFor(namespace, name))) return [];
-    const labels = { ...template?.labels, ...set.spec.selector.matchLabels };
-    const { annotations, finalizers, ownerReferences } = template ?? {};
-    const claim = {
-      apiVersion: Claims.apiVersion,
-      kind: Claims.kind,
-      metadata: { name, namespace, labels, annotations, finalizers, ownerReferences },
-      spec,
-    };
     const cause = because(`StatefulSet ${set.metadata.name} makes claim ${name} for Pod ${podName}`, set);
     return reported(set, "Create", `Claim ${name} Pod ${podName}`, [create(Claims, claim, cause)]);
   });

@@ -1,8 +1,9 @@
 import { Claims, Pods, StatefulSets } from "../../kube/kinds.js";
-import { isTerminating, keyFor, keyOf } from "../../kube/metadata.js";
+import { isTerminating, keyOf } from "../../kube/metadata.js";
 import type { ControllerRevision, Pod, StatefulSet } from "../../kube/objects.js";
 import { splitOrdinal } from "../../kube/pods.js";
 import { matchesSelector } from "../../kube/selectors.js";
+import { claimStemsOf } from "../../rules/claim-retention.js";
 import { type Controller, on, onEach } from "../../runtime/controller.js";
 import { because, type Effect, ensureStatus, wakeAt } from "../../runtime/effects.js";
 import { indexOf, type View } from "../../runtime/view.js";
@@ -20,11 +21,7 @@ const members = new Ownership(
 const history = new History(StatefulSets, "controller.kubernetes.io/hash");
 
 /** Files a set under the name that its claims have before their ordinal. */
-const setsByClaimStem = indexOf(StatefulSets, ({ metadata, spec }) =>
-  (spec.volumeClaimTemplates ?? []).map((template) =>
-    keyFor(metadata.namespace, `${template.metadata?.name}-${metadata.name}`),
-  ),
-);
+const setsByClaimStem = indexOf(StatefulSets, claimStemsOf);
 
 function statusOf(
   { set, current, target }: Rollout,
