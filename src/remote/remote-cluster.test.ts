@@ -2,8 +2,9 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { pipeline } from "node:stream";
+import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Nodes } from "../kube/kinds.js";
+import { Nodes, Revisions } from "../kube/kinds.js";
 import { Connection } from "./connection.js";
 import { RemoteCluster } from "./remote-cluster.js";
 
@@ -150,4 +151,13 @@ test("requests go through the cluster's proxy", async () => {
   remote.connection.target.cluster["proxy-url"] = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
   await remote.get(Nodes, "a");
   expect(tunnels).toEqual([seen[0]?.headers.host]);
+});
+
+test("a revision is sent in the spelling that the server compares its data with", async () => {
+  const { remote } = await scripted([
+    async (response, _, request) => response.end(JSON.stringify(await text(request))),
+  ]);
+  const data = { spec: { z: ["a & <b>"], 10: 1, 9: 2, $patch: "replace", none: undefined } };
+  const sent = await remote.create(Revisions, { kind: Revisions.kind, metadata: {}, data });
+  expect(sent).toContain('{"spec":{"$patch":"replace","10":1,"9":2,"z":["a \\u0026 \\u003cb\\u003e"]}}');
 });

@@ -1,5 +1,5 @@
 import type { Change, Cluster, DeleteOptions, Patch, WriteOptions } from "../kube/cluster.js";
-import { type Kind, Pods } from "../kube/kinds.js";
+import { type Kind, Pods, Revisions } from "../kube/kinds.js";
 import { type Log, silentLog } from "../kube/log.js";
 import { keyOf } from "../kube/metadata.js";
 import type { Draft, KubeObject, Pod } from "../kube/objects.js";
@@ -7,6 +7,7 @@ import { hasReason } from "../kube/status.js";
 import { Connection } from "./connection.js";
 import { discover, type GroupList } from "./discovery.js";
 import { Follower } from "./follower.js";
+import { goJson } from "./go-json.js";
 import { loadTarget, type TargetOptions } from "./kubeconfig.js";
 import { listAll, type PagedListOptions } from "./listing.js";
 import { collectionPath, objectPath } from "./paths.js";
@@ -82,12 +83,13 @@ export class RemoteCluster implements Cluster {
 
   async bind(pod: Pod, nodeName: string): Promise<void> {
     const { name, namespace, uid } = pod.metadata;
-    await this.write("POST", objectPath(Pods, keyOf(pod), "binding"), {
+    const binding = {
       apiVersion: "v1",
       kind: "Binding",
       metadata: { name, namespace, uid },
       target: { kind: "Node", name: nodeName },
-    });
+    };
+    await this.write("POST", objectPath(Pods, keyOf(pod), "binding"), binding);
   }
 
   async follow<T extends KubeObject>(kind: Kind<T>, onChange: (change: Change<T>) => void): Promise<() => void> {
@@ -122,8 +124,11 @@ export class RemoteCluster implements Cluster {
     );
   }
 
-  private write<T>(method: string, path: string, object: object, options?: WriteOptions): Promise<T> {
+  private write<T>(method: string, path: string, object: Draft, options?: WriteOptions): Promise<T> {
     const query = { fieldManager: options?.manager };
-    return this.connection.json({ method, path, query, body: JSON.stringify(object) });
+    // A revision's data is immutable as bytes, and the server writes them anew for every patch. In any other
+    // spelling nobody could patch the revision again, and the garbage collector could never orphan it.
+    const body = object.kind === Revisions.kind ? goJson(object) : JSON.stringify(object);
+    return this.connection.json({ method, path, query, body });
   }
 }

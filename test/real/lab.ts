@@ -107,8 +107,8 @@ export function armCrashes(kind: CephKind, victim: "driver" | "controllers") {
   };
 }
 
-/** Touches an object, which cuts short the backoff that a run of crashes builds up. */
-export async function nudge(kind: Kind, key: string) {
-  const body = { metadata: { annotations: { nudged: `${Math.floor(Date.now() / 1000)}` } } };
+/** Touches an object once for each restart of the driver, which cuts short the backoff that a run of crashes builds up. */
+export async function nudge(driver: CephKind, kind: Kind, key: string) {
+  const body = { metadata: { annotations: { driver: readFileSync(join(LAB, "pids", `${driver}-driver`), "utf8") } } };
   await cluster.patch(kind, key, { type: "merge", body }).catch(() => {});
 }

@@ -42,7 +42,7 @@ const Section = z.object({
 });
 
 const Entry = z.object({
-  clusterID: z.string().min(1),
+  clusterID: z.string().trim().min(1),
   monitors: z
     .array(
       z

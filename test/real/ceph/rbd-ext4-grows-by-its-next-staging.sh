@@ -7,7 +7,7 @@ store before kept
 grow data 100Mi
 eventually 100Mi get "pv/$(volume_of data)" '{.spec.capacity.storage}'
 k annotate pod before looked=again
-WAIT=$((WAIT + 90)) eventually '*@(FileSystemResizeSuccessful|next staged)*' events Pod before
+WAIT=$((WAIT + 90)) eventually '*@(succeeded|next staged)*' grep "NodeExpandVolume.*$(handle_of data)" "$LAB/log/node-1-rbd.log"
 k delete pod before
 pod after data "$(on node-3)" | apply
 ready after

@@ -69,7 +69,7 @@ async function cutOff(kind: CephKind, round: string, { fencing = true, beforeTai
   await setTaint(node, true);
   const taintedMs = Date.now();
   await eventually(async () => {
-    if (crashing && seen.detachAskedMs) await nudge(Attachments, attachment);
+    if (crashing && seen.detachAskedMs) await nudge(kind, Attachments, attachment);
     expect(seen.detachedAt).toBeGreaterThan(0);
   }, 400);
   const steps = disarm?.() ?? [];

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { connectDriver } from "../../../src/csi/client.js";
 import {
   Claims,
   type Kind,
@@ -13,6 +14,7 @@ import {
 import {
   armCrashes,
   type CephKind,
+  channelTo,
   cluster,
   create,
   eventually,
@@ -52,7 +54,7 @@ describe.each(["driver", "controllers"] as const)("with the %s killed at each st
     const contents = async () =>
       (await cluster.list(SnapshotContents)).filter(({ spec }) => spec.volumeSnapshotClassName === id);
     const nudgeAll = (of: Kind, objects: { metadata: { name: string } }[]) =>
-      Promise.all(objects.map(({ metadata }) => nudge(of, metadata.name)));
+      Promise.all(objects.map(({ metadata }) => nudge(kind, of, metadata.name)));
     async function claim(name: string, storage: string, dataSource?: object) {
       const key = `default/${id}-${name}`;
       await create(Claims, `${id}-${name}`, {
@@ -64,7 +66,7 @@ describe.each(["driver", "controllers"] as const)("with the %s killed at each st
         },
       });
       return eventually(async () => {
-        await nudge(Claims, key);
+        await nudge(kind, Claims, key);
         const { spec, status } = (await cluster.get(Claims, key)) ?? {};
         expect(status).toMatchObject({ phase: "Bound", capacity: { storage } });
         return nameInCeph((await cluster.get(Volumes, spec?.volumeName ?? ""))?.spec.csi?.volumeHandle);
@@ -106,4 +108,22 @@ describe.each(["driver", "controllers"] as const)("with the %s killed at each st
     expect(steps.length).toBeGreaterThan(20);
     expect(await inCeph(kind)).toEqual(before);
   });
+});
+
+test("a long line of RBD clones is flattened, keeps its data, and leaves nothing in the trash", async () => {
+  const before = await inCeph("rbd");
+  const driver = await connectDriver(channelTo("rbd"));
+  const capabilities = [{ accessType: "block", accessMode: "SINGLE_NODE_WRITER" } as const];
+  const make = async (name: string, source?: { volumeId: string }) =>
+    (await driver.createVolume({ name, requiredBytes: 1n, capabilities, parameters: {}, source })).volumeId;
+  let volumeId = await make("generation-0");
+  await fill("rbd", nameInCeph(volumeId));
+  const data = await contentsOf("rbd", nameInCeph(volumeId));
+  for (let generation = 1; generation <= 9; generation++) {
+    const parent = { volumeId };
+    volumeId = await make(`generation-${generation}`, parent);
+    await driver.deleteVolume(parent);
+  }
+  expect(await contentsOf("rbd", nameInCeph(volumeId))).toBe(data);
+  expect(await inCeph("rbd")).toEqual([...before, nameInCeph(volumeId)].sort());
 });
