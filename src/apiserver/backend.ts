@@ -28,7 +28,7 @@ export class Backend {
   readonly registry: Registry;
   private readonly featureGates: FeatureGates;
 
-  constructor(private readonly options: BackendOptions) {
+  constructor(options: BackendOptions) {
     this.store = options.store;
     this.clock = options.clock;
     this.random = options.random;

@@ -3,9 +3,11 @@ import { messageOf } from "../kube/errors.js";
 import * as clock from "./clock.js";
 import * as controllers from "./controllers.js";
 import * as csi from "./csi.js";
+import * as exporting from "./export.js";
 import * as fault from "./fault.js";
 import * as fence from "./fence.js";
 import * as node from "./node.js";
+import * as plan from "./plan.js";
 import * as run from "./run.js";
 import * as up from "./up.js";
 import * as volume from "./volume.js";
@@ -19,7 +21,8 @@ const program = new Command("stowage")
   .enablePositionalOptions()
   .showHelpAfterError("(add --help to see what it takes)");
 
-for (const command of [up, run, volume, node, clock, fault, controllers, csi, fence]) command.register(program);
+for (const command of [up, run, volume, node, clock, fault, plan, exporting, controllers, csi, fence])
+  command.register(program);
 
 program.parseAsync().catch((error) => {
   console.error(process.env.STOWAGE_DEBUG ? error : `stowage: ${messageOf(error)}`);

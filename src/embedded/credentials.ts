@@ -36,7 +36,11 @@ export async function newCredentials(): Promise<Credentials> {
   return { ...(await keyPair), token: randomBytes(32).toString("base64url") };
 }
 
-export function kubeconfigFor(server: string, { token, cert }: Credentials): string {
+export function kubeconfigFor(
+  server: string,
+  { token, cert }: Credentials,
+  context = { name: "stowage", namespace: "default" },
+): string {
   return `apiVersion: v1
 kind: Config
 clusters:
@@ -49,10 +53,11 @@ users:
   user:
     token: "${token}"
 contexts:
-- name: stowage
+- name: ${JSON.stringify(context.name)}
   context:
     cluster: stowage
     user: stowage
-current-context: stowage
+    namespace: ${JSON.stringify(context.namespace)}
+current-context: ${JSON.stringify(context.name)}
 `;
 }

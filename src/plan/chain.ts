@@ -49,8 +49,8 @@ export function chainTo(journal: Journal, cause: Cause, sequence: number): strin
       const earlier = journal.historyOf(uid).filter((entry) => entry.sequence < until);
       const latest = earlier.findLast(isTelling);
       // Whatever else befell a deleted object, it went because it was deleted.
-      for (const entry of [latest, earlier.find(startsDeletion)]) {
-        if (!entry || steps.has(entry)) continue;
+      for (const entry of [latest, earlier.find(startsDeletion), journal.nudges.get(uid)]) {
+        if (!entry || entry.sequence >= until || steps.has(entry)) continue;
         steps.add(entry);
         if (entry.cause) trace(entry.cause, entry.sequence);
       }

@@ -1,4 +1,4 @@
-import { Claims, Namespaces, Snapshots, Volumes } from "../../kube/kinds.js";
+import { Claims, Namespaces, Nodes, Pods, Snapshots, Volumes } from "../../kube/kinds.js";
 import { keyFor, keyOf } from "../../kube/metadata.js";
 import type { KubeObject, PersistentVolume, VolumeSnapshot } from "../../kube/objects.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
@@ -80,6 +80,8 @@ export class Reach {
         return this.volumesWishedAs(
           keyFor(namespace, (object as VolumeSnapshot).spec.source.persistentVolumeClaimName ?? "?"),
         );
+      case Nodes.kind:
+        return this.origin.all(Pods).flatMap((pod) => (pod.spec.nodeName === name ? this.directlyOf(pod) : []));
       case Namespaces.kind:
         return this.volumesIn(name);
       default:

@@ -1,6 +1,6 @@
 import { withCondition } from "../../kube/conditions.js";
-import { Claims, groupKindOf, Pods } from "../../kube/kinds.js";
-import { isTerminating, keyOf } from "../../kube/metadata.js";
+import { Claims, groupKindOf, Pods, StatefulSets } from "../../kube/kinds.js";
+import { controllerOf, isTerminating, keyFor, keyOf } from "../../kube/metadata.js";
 import { Finalizer } from "../../kube/names.js";
 import type { KubeObject, Pod } from "../../kube/objects.js";
 import { claimKeysOf, isActive, isReady } from "../../kube/pods.js";
@@ -26,6 +26,12 @@ interface Nudge {
   perform(): Promise<unknown>;
 }
 
+/** The StatefulSet whose next step an unready pod may be holding up. */
+function setOf(pod: Pod, fork: Fork): KubeObject[] {
+  const set = fork.get(StatefulSets, keyFor(pod.metadata.namespace, controllerOf(pod)?.name ?? ""));
+  return set ? [set] : [];
+}
+
 function healing(fork: Fork): Nudge[] {
   const { api, clock } = fork.engine;
   return fork
@@ -33,7 +39,7 @@ function healing(fork: Fork): Nudge[] {
     .filter((pod) => isActive(pod) && !isReady(pod))
     .map((pod) => ({
       id: `heal ${pod.metadata.uid}`,
-      cause: because(`Pod ${pod.metadata.name} becomes ready`),
+      cause: because(`Pod ${pod.metadata.name} becomes ready`, ...setOf(pod, fork)),
       perform() {
         fork.held.add(pod.metadata.uid);
         const conditions = withCondition(pod.status?.conditions, { type: "Ready", status: "True" }, clock.now());

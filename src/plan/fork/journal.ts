@@ -37,6 +37,8 @@ const UNRECORDED = [Events, Leases].map(resourceOf);
 export class Journal {
   readonly entries: Entry[] = [];
   readonly destructions: Destruction[] = [];
+  /** Our own writes, under the UID of each object that their cause names. */
+  readonly nudges = new Map<string, Entry>();
   phase: Phase = "command";
   /** Who is writing: the user, us for the stated reason, or nobody that is worth recording. Undefined for controllers. */
   author: "user" | Cause | "loader" | undefined;
@@ -63,6 +65,7 @@ export class Journal {
         cause,
       };
       this.entries.push(entry);
+      for (const { metadata } of cause?.objects ?? []) this.nudges.set(metadata.uid, entry);
       const history = this.histories.get(object.metadata.uid);
       if (history) history.push(entry);
       else this.histories.set(object.metadata.uid, [entry]);
