@@ -1,7 +1,7 @@
 import type { Clock } from "../kube/clock.js";
 import type { Cluster } from "../kube/cluster.js";
 import { DriverError } from "../kube/driver.js";
-import { messageOf } from "../kube/errors.js";
+import { messageOf, UserError } from "../kube/errors.js";
 import { Definitions, groupKindOf, type Kind } from "../kube/kinds.js";
 import { type Log, silentLog } from "../kube/log.js";
 import { hasReason, StatusError } from "../kube/status.js";
@@ -188,7 +188,8 @@ export class Runtime {
       this.log.debug(fields, "lost a race, and will look again");
       return "stale";
     }
-    const expected = typeof error === "string" || error instanceof StatusError || error instanceof DriverError;
+    const expected =
+      typeof error === "string" || [StatusError, DriverError, UserError].some((type) => error instanceof type);
     if (expected) this.log.warn(fields, "failed, and will try again");
     else this.log.error({ ...fields, err: error }, "failed unexpectedly, and will try again");
     return "error";

@@ -1,0 +1,5 @@
+replicas: 2
+uploads: true
+hook:
+  enabled: true
+  mountsUploads: false
