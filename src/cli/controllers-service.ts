@@ -14,9 +14,11 @@ import { hasReason } from "../kube/status.js";
 import { RemoteCluster } from "../remote/remote-cluster.js";
 import type { Controller } from "../runtime/controller.js";
 import { LeaderElection } from "../runtime/leader-election.js";
+import { OperationTally } from "../runtime/operation-tally.js";
 import { Runtime } from "../runtime/runtime.js";
 import type { ControllersFlags } from "./controllers.js";
 import { serveHealth } from "./health.js";
+import { lazyMetrics } from "./lazy-metrics.js";
 import { createLog, exitSoon, shutdownRequested } from "./service.js";
 
 type State = "connecting" | "standby" | "loading" | "running" | "stopping";
@@ -58,6 +60,7 @@ function leaseNameFor(names: string[], driver: Driver | undefined): string {
 /** Runs the controllers for each term of leadership, from an empty cache, and never two terms at once. */
 class Terms {
   state: State = "connecting";
+  runtime: Runtime | undefined;
   private current?: AbortController;
   private done = Promise.resolve();
 
@@ -80,6 +83,7 @@ class Terms {
     const ended = new Promise((resolve) => signal.addEventListener("abort", resolve));
     while (!signal.aborted) {
       const runtime = this.createRuntime();
+      this.runtime = runtime;
       try {
         await Promise.race([runtime.start(), ended]);
         if (signal.aborted) return;
@@ -90,6 +94,7 @@ class Terms {
         if (hasReason(error, "Forbidden", "Unauthorized")) throw error;
         this.log.warn({ error: messageOf(error) }, "cannot load the cluster, and will try again");
       } finally {
+        this.runtime = undefined;
         await runtime.stop();
       }
       await Promise.race([sleep(RETRY_MS), ended]);
@@ -121,11 +126,12 @@ export async function runControllers(flags: ControllersFlags): Promise<void> {
   let election: LeaderElection | undefined;
   let fail: (error: unknown) => void = () => {};
   const failed = new Promise<never>((_, reject) => (fail = (error) => reject(new UserError(messageOf(error)))));
+  const tally = new OperationTally();
   const terms = new Terms(
     () => {
       const ports = { featureGates, drivers: (name: string) => (name === driver?.name ? driver : undefined) };
       const controllers = [...names.flatMap((name) => CATALOG[name]?.(ports) ?? []), ...lifter];
-      return new Runtime({ cluster, clock: systemClock, controllers, log });
+      return new Runtime({ cluster, clock: systemClock, controllers, log, tally });
     },
     log,
     fail,
@@ -134,7 +140,8 @@ export async function runControllers(flags: ControllersFlags): Promise<void> {
     ready: ["standby", "running"].includes(terms.state),
     state: terms.state,
   });
-  if (flags.httpEndpoint) await serveHealth(flags.httpEndpoint, readiness);
+  if (flags.httpEndpoint)
+    await serveHealth(flags.httpEndpoint, readiness, lazyMetrics(cluster, { tally, runtime: () => terms.runtime }));
 
   const start = async (): Promise<void> => {
     log.info(

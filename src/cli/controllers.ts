@@ -32,7 +32,7 @@ export function register(program: Command): void {
       "--leader-election-identity <name>",
       "unique among the replicas; a restart under the same one resumes at once",
     )
-    .option("--http-endpoint <host:port>", "serve /healthz and /readyz here");
+    .option("--http-endpoint <host:port>", "serve /metrics, /healthz and /readyz here");
   withServiceFlags(command).action(async (flags: ControllersFlags) => {
     const { runControllers } = await import("./controllers-service.js");
     await runControllers(flags);

@@ -3,12 +3,17 @@ import { messageOf } from "../kube/errors.js";
 import * as clock from "./clock.js";
 import * as controllers from "./controllers.js";
 import * as csi from "./csi.js";
+import * as doctor from "./doctor.js";
+import * as explain from "./explain.js";
 import * as exporting from "./export.js";
 import * as fault from "./fault.js";
 import * as fence from "./fence.js";
+import * as fix from "./fix.js";
+import * as metrics from "./metrics.js";
 import * as node from "./node.js";
 import * as plan from "./plan.js";
 import * as run from "./run.js";
+import * as tree from "./tree.js";
 import * as up from "./up.js";
 import * as volume from "./volume.js";
 
@@ -21,7 +26,24 @@ const program = new Command("stowage")
   .enablePositionalOptions()
   .showHelpAfterError("(add --help to see what it takes)");
 
-for (const command of [up, run, volume, node, clock, fault, plan, exporting, controllers, csi, fence])
+for (const command of [
+  up,
+  run,
+  volume,
+  node,
+  clock,
+  fault,
+  plan,
+  exporting,
+  doctor,
+  explain,
+  tree,
+  fix,
+  metrics,
+  controllers,
+  csi,
+  fence,
+])
   command.register(program);
 
 program.parseAsync().catch((error) => {

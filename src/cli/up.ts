@@ -1,16 +1,34 @@
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
 import type { Command } from "commander";
+import type { RunningCluster } from "../embedded/launch.js";
 import { shellWord } from "../kube/shell.js";
-import { clusterOptionsOf, type EmbeddedFlags, withEmbeddedFlags } from "./cluster-flags.js";
+import { clusterOptionsOf, type EmbeddedFlags, parsePort, withEmbeddedFlags } from "./cluster-flags.js";
+import { lazyMetrics } from "./lazy-metrics.js";
 import { shutdownRequested } from "./service.js";
+
+async function serveMetrics(port: number, cluster: RunningCluster): Promise<Server> {
+  const { serveHealth } = await import("./health.js");
+  return serveHealth(`127.0.0.1:${port}`, () => ({ ready: true, state: "running" }), cluster.metrics).catch(
+    async (error) => {
+      await cluster.close();
+      throw error;
+    },
+  );
+}
 
 export function register(program: Command): void {
   const command = program
     .command("up")
     .description("run a cluster in the foreground, until Ctrl-C")
-    .option("--dir <folder>", "where the cluster keeps its objects, disks and kubeconfig", ".stowage");
-  withEmbeddedFlags(command).action(async (flags: EmbeddedFlags) => {
+    .option("--dir <folder>", "where the cluster keeps its objects, disks and kubeconfig", ".stowage")
+    .option("--metrics-port <number>", "also serve /metrics on this port of 127.0.0.1, with no token", parsePort);
+  withEmbeddedFlags(command).action(async ({ metricsPort, ...flags }: EmbeddedFlags & { metricsPort?: number }) => {
     const { launch } = await import("../embedded/launch.js");
-    const cluster = await launch(clusterOptionsOf(flags));
+    const cluster = await launch(clusterOptionsOf(flags), (engine, tally) =>
+      lazyMetrics(engine.api.cluster, { tally, runtime: () => engine.runtime }, () => engine.clock.now()),
+    );
+    const metrics = metricsPort === undefined ? undefined : await serveMetrics(metricsPort, cluster);
     const stopping = shutdownRequested();
     const nodes = cluster.engine.fleet
       .all()
@@ -18,7 +36,7 @@ export function register(program: Command): void {
     console.log(`Stowage is up.
 
   API server  ${cluster.server}
-  DNS         127.0.0.1 port ${cluster.dnsPort}
+  DNS         127.0.0.1 port ${cluster.dnsPort}${metrics ? `\n  Metrics     http://127.0.0.1:${(metrics.address() as AddressInfo).port}/metrics` : ""}
   Nodes       ${nodes.length > 6 ? nodes.length : nodes.join(", ")}
   Data        ${flags.memory ? "in memory: it goes when the cluster stops" : flags.dir}
 
@@ -28,6 +46,7 @@ To use kubectl or Helm, paste this into another terminal:
 
 Ctrl-C stops the cluster.`);
     await stopping;
+    metrics?.close().closeAllConnections();
     await cluster.close();
     console.log("Stopped.");
   });

@@ -32,7 +32,7 @@ export interface EngineOptions<Files> {
 
 export interface RunOptions
   extends Pick<KubeletPorts, "assumesConfig">,
-    Pick<RuntimeOptions, "onPerformed">,
+    Pick<RuntimeOptions, "onPerformed" | "tally">,
     Pick<ControllerPorts, "certificate" | "isUnread" | "isHeld"> {}
 
 /** Wide enough that many writes share each flush to disk. */
@@ -70,7 +70,7 @@ export class Engine<Files extends PathReclaimer & KubeletPorts["podFiles"] = Pat
   }
 
   /** Starts the controllers and nodes. Until then the store can be filled with nothing reacting. */
-  async start({ assumesConfig, onPerformed, ...ports }: RunOptions = {}): Promise<void> {
+  async start({ assumesConfig, onPerformed, ...ports, tally }: RunOptions = {}): Promise<void> {
     const { featureGates, log } = this.options;
     const kubelet = new Kubelet({ machines: this.fleet, podFiles: this.files, assumesConfig, isHeld: ports.isHeld });
     const beats = heartbeat(this.fleet);
@@ -89,6 +89,7 @@ export class Engine<Files extends PathReclaimer & KubeletPorts["podFiles"] = Pat
       cacheIsCurrent: true,
       log,
       onPerformed,
+      tally,
     });
     this.running = { runtime, kubelet, heartbeat: beats };
     await runtime.start();

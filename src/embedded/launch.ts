@@ -15,6 +15,7 @@ import { badRequest } from "../kube/status.js";
 import { serveDns } from "../node/dns/server.js";
 import { NodeFiles } from "../node/node-files.js";
 import { HEARTBEAT_INTERVAL_MS } from "../rules/node-health.js";
+import { OperationTally } from "../runtime/operation-tally.js";
 import { openDurableStore } from "../store/durable.js";
 import { Store } from "../store/store.js";
 import { ensureNamespaces, furnish } from "./bootstrap.js";
@@ -34,6 +35,7 @@ export interface RunningCluster {
   kubeconfig: string;
   server: string;
   dnsPort: number;
+  metrics?(): Promise<string>;
   close(): Promise<void>;
 }
 
@@ -42,6 +44,9 @@ interface Seed {
   saved: KubeObject[];
   manifests: Draft[];
 }
+
+/** Gives the metrics as text. The code for that lies in a lower row, so the command line brings it. */
+export type MetricsOf = (engine: Engine, tally: OperationTally) => () => Promise<string>;
 
 type Undo = (step: () => unknown) => void;
 
@@ -111,7 +116,11 @@ function execThrough(engine: Engine<NodeFiles>, controls: Controls): Exec {
   };
 }
 
-async function assemble(options: ClusterOptions, undo: Undo): Promise<Omit<RunningCluster, "close">> {
+async function assemble(
+  options: ClusterOptions,
+  undo: Undo,
+  metricsOf?: MetricsOf,
+): Promise<Omit<RunningCluster, "close">> {
   const durable = options.dir !== undefined && !options.memory;
   const chosen = options.dir === undefined ? undefined : new DataDirectory(resolve(options.dir));
   await chosen?.checkUnused();
@@ -154,7 +163,9 @@ async function assemble(options: ClusterOptions, undo: Undo): Promise<Omit<Runni
     state = { ...state, ...(await populate(engine, options, seed)) };
   }
   await save(0);
-  await engine.start({ certificate: credentials.cert, assumesConfig: state.restored });
+  const tally = new OperationTally();
+  const metrics = metricsOf?.(engine, tally);
+  await engine.start({ tally: metrics && tally, certificate: credentials.cert, assumesConfig: state.restored });
   await engine.runtime.idle();
   await applyAll(engine.api, seed.manifests);
 
@@ -168,16 +179,17 @@ async function assemble(options: ClusterOptions, undo: Undo): Promise<Omit<Runni
     exec: execThrough(engine, controls),
     isReady: () => true,
     routes: controlRoutes(controls),
+    metrics,
   });
   undo(serving.close);
   const server = `https://127.0.0.1:${serving.port}`;
   await directory.announce(serving.port, kubeconfigFor(server, credentials));
   undo(() => directory.withdraw());
-  return { engine, controls, server, kubeconfig: directory.kubeconfig, dnsPort: dns.port };
+  return { engine, controls, server, kubeconfig: directory.kubeconfig, dnsPort: dns.port, metrics };
 }
 
 /** Starts a cluster, and resolves once it serves. If any step fails, those before it are undone. */
-export async function launch(options: ClusterOptions): Promise<RunningCluster> {
+export async function launch(options: ClusterOptions, metricsOf?: MetricsOf): Promise<RunningCluster> {
   const steps: (() => unknown)[] = [];
   let closing: Promise<void> | undefined;
   const unwind = async (): Promise<void> => {
@@ -188,7 +200,7 @@ export async function launch(options: ClusterOptions): Promise<RunningCluster> {
     return closing;
   };
   try {
-    return { ...(await assemble(options, (step) => steps.push(step))), close };
+    return { ...(await assemble(options, (step) => steps.push(step), metricsOf)), close };
   } catch (error) {
     await close();
     throw error;

@@ -1,4 +1,4 @@
-import type { Kind } from "../kube/kinds.js";
+import * as kinds from "../kube/kinds.js";
 import type { Container, KubeObject, ResourceList } from "../kube/objects.js";
 import { compareQuantities } from "../kube/quantity.js";
 
@@ -14,12 +14,7 @@ export interface LimitRange extends KubeObject {
   spec: { limits?: Limit[] };
 }
 
-export const LimitRanges: Kind<LimitRange> = {
-  apiVersion: "v1",
-  kind: "LimitRange",
-  plural: "limitranges",
-  namespaced: true,
-};
+export const LimitRanges = kinds.LimitRanges as kinds.Kind<LimitRange>;
 
 /** How the resources go against a limit, in the API server's words. */
 export function breaches(

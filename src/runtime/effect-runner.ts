@@ -5,6 +5,7 @@ import { hasReason } from "../kube/status.js";
 import type { Cache } from "./cache.js";
 import type { Action, Effect, Lookup } from "./effects.js";
 import type { EventRecorder } from "./event-recorder.js";
+import type { OperationTally } from "./operation-tally.js";
 import type { Outcome } from "./work-queue.js";
 
 /** A write or a call that was carried out. The result of a write is the revision that it made. */
@@ -19,6 +20,7 @@ export interface RunnerPorts {
   cache: Cache;
   events: EventRecorder;
   cacheIsCurrent: boolean;
+  tally?: OperationTally;
   isStopped(): boolean;
   onPerformed?(performed: Performed): void;
 }
@@ -77,7 +79,9 @@ export class EffectRunner {
   }
 
   private async runWithSequel(effect: Action | Lookup): Promise<boolean> {
-    const result = await this.perform(effect);
+    const { tally } = this.ports;
+    const perform = (): Promise<unknown> => this.perform(effect);
+    const result = await (tally && "cause" in effect ? tally.time(this.controller, effect, perform) : perform());
     if (effect.type === "create" || effect.type === "update" || effect.type === "patch") {
       this.ports.cache.remember(effect.kind, result as KubeObject);
     }

@@ -11,6 +11,7 @@ import type { Controller, Watch } from "./controller.js";
 import { EffectRunner, type Performed, type RunnerPorts } from "./effect-runner.js";
 import type { Effect } from "./effects.js";
 import { EventRecorder } from "./event-recorder.js";
+import type { OperationTally } from "./operation-tally.js";
 import type { Transition, View } from "./view.js";
 import { type Outcome, WorkQueue } from "./work-queue.js";
 
@@ -24,6 +25,7 @@ export interface RuntimeOptions {
   /** True when the cluster reports each change before it acknowledges it, as one in this process does. */
   cacheIsCurrent?: boolean;
   activity?: Activity;
+  tally?: OperationTally;
   onPerformed?(performed: Performed): void;
 }
 
@@ -58,6 +60,7 @@ export class Runtime {
       cache: this.cache,
       events: new EventRecorder({ cluster, clock, activity, log }),
       cacheIsCurrent: options.cacheIsCurrent ?? false,
+      tally: options.tally,
       isStopped: () => this.state === "stopped",
       onPerformed: (performed) => {
         this.actions++;
@@ -72,6 +75,13 @@ export class Runtime {
 
   get view(): View {
     return this.cache;
+  }
+
+  /** How many keys wait for each controller, by its name. */
+  queueDepths(): Map<string, number> {
+    const depths = new Map<string, number>();
+    for (const [{ name }, { depth }] of this.queues) depths.set(name, (depths.get(name) ?? 0) + depth);
+    return depths;
   }
 
   /** Resolves once every watched kind is loaded. No controller decides anything before that. */

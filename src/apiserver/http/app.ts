@@ -16,6 +16,8 @@ export interface AppOptions {
   isReady(): boolean;
   /** Mounted at /stowage, behind the token. */
   routes?: Hono;
+  /** Served at /metrics, behind the token. */
+  metrics?(): Promise<string>;
   /** Stands around each request for a kind, so that a fork can load the kind first and settle afterwards. */
   around?(call: Call, serve: () => Promise<Reply>): Promise<Reply>;
 }
@@ -32,7 +34,7 @@ export function authenticate(authorization: string | undefined, token: string): 
 /** The Kubernetes API as a function from a Request to a Response. It needs no port. */
 export function createApp(
   { backend }: ApiServer,
-  { token, isReady, routes, around }: AppOptions,
+  { token, isReady, routes, around, metrics }: AppOptions,
   watches = new Watches(),
 ): Hono {
   const app = new Hono({ strict: false });
@@ -54,6 +56,7 @@ export function createApp(
     return next();
   });
   if (routes) app.route("/stowage", routes);
+  if (metrics) app.get("/metrics", async (c) => c.text(await metrics()));
   serveDocuments(app, backend);
   app.on("ALL", ["/api/*", "/apis/*"], async (c) => {
     const address = addressOf(c.req.path);

@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import { createLog, exitSoon, type ServiceFlags, shutdownRequested, withServiceFlags } from "./service.js";
+
+interface MetricsFlags extends ServiceFlags {
+  httpEndpoint: string;
+  once?: boolean;
+}
+
+async function serve(flags: MetricsFlags): Promise<void> {
+  const [{ Exporter }, { RemoteCluster }, { serveHealth }] = await Promise.all([
+    import("../metrics/exporter.js"),
+    import("../remote/remote-cluster.js"),
+    import("./health.js"),
+  ]);
+  const log = await createLog(flags);
+  const cluster = RemoteCluster.fromKubeconfig({ ...flags, log });
+  const exporter = new Exporter(cluster);
+  try {
+    await exporter.start();
+    if (flags.once) return void process.stdout.write(await exporter.scrape());
+    const server = await serveHealth(
+      flags.httpEndpoint,
+      () => ({ ready: true, state: "running" }),
+      () => exporter.scrape(),
+    );
+    log.info({ address: server.address() }, "serving /metrics");
+    await shutdownRequested();
+    exitSoon();
+  } finally {
+    cluster.close();
+  }
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("metrics")
+    .description("serve Prometheus metrics for any cluster, which it only reads")
+    .option("--http-endpoint <host:port>", "serve /metrics, /healthz and /readyz here", "127.0.0.1:9808")
+    .option("--once", "print the metrics and exit");
+  withServiceFlags(command).action(serve);
+}

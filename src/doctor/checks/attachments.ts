@@ -1,0 +1,44 @@
+import { Attachments, Volumes } from "../../kube/kinds.js";
+import { isTerminating } from "../../kube/metadata.js";
+import type { VolumeAttachment } from "../../kube/objects.js";
+import { kubectl, step } from "../commands.js";
+import type { Check, Diagnosis } from "../finding.js";
+import type { Survey } from "../survey.js";
+import { withUsers } from "../usage.js";
+
+function stuck(attachment: VolumeAttachment, survey: Survey): Diagnosis {
+  const { metadata, spec, status } = attachment;
+  const leaving = isTerminating(attachment);
+  const error = (leaving ? status?.detachError : status?.attachError)?.message;
+  const volume = survey.get(Volumes, spec.source.persistentVolumeName ?? "");
+  const claim = volume && survey.claimNamedBy(volume);
+  const task = `${leaving ? "detach" : "attach"} volume ${spec.source.persistentVolumeName} ${leaving ? "from" : "to"} node ${spec.nodeName}`;
+  return {
+    code: leaving ? "detach-stuck" : "attach-stuck",
+    severity: "warning",
+    object: attachment,
+    root: `${spec.attacher} ${error}`,
+    affects: claim && withUsers(claim, survey),
+    cause: error
+      ? `The driver ${spec.attacher} fails to ${task}: ${error}`
+      : `The driver ${spec.attacher} has not answered the request to ${task}.`,
+    evidence: [`Asked to ${task} at ${metadata.deletionTimestamp ?? metadata.creationTimestamp}.`],
+    data: "Intact. Do not remove the attachment's finalizer: the disk could then be given to two nodes.",
+    repair: [
+      step(
+        error
+          ? "Mend what the driver complains of. It is tried again by itself."
+          : "Check that the driver's attacher is running.",
+        kubectl("describe", attachment),
+      ),
+    ],
+    normalAfter: error ? undefined : (metadata.deletionTimestamp ?? metadata.creationTimestamp),
+  };
+}
+
+export const attachments: Check = (survey, explained) =>
+  survey
+    .all(Attachments)
+    .filter((attachment) => (isTerminating(attachment) || !attachment.status?.attached) && !explained.has(attachment))
+    .map((attachment) => stuck(attachment, survey))
+    .filter(({ affects }) => !(affects?.[0] && explained.has(affects[0])));

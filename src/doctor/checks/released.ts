@@ -1,0 +1,81 @@
+import { Volumes } from "../../kube/kinds.js";
+import { isTerminating } from "../../kube/metadata.js";
+import type { PersistentVolume } from "../../kube/objects.js";
+import { deleterOf } from "../../rules/reclaim.js";
+import { attachmentsByVolume, claimKeyOf } from "../../runtime/indexes.js";
+import { fix, retain, step } from "../commands.js";
+import type { Check, Diagnosis } from "../finding.js";
+import type { Survey } from "../survey.js";
+import { Called, called, diesWithClaim } from "../words.js";
+
+function failed(volume: PersistentVolume): Diagnosis {
+  const deleter = deleterOf(volume);
+  const policy = volume.spec.persistentVolumeReclaimPolicy;
+  return {
+    code: "volume-failed",
+    severity: "warning",
+    object: volume,
+    cause: `${Called(volume)} is Failed: its claim is gone and its policy is ${policy}, which could not be carried out.`,
+    evidence: [volume.status?.message ?? (deleter.kind === "nobody" && deleter.why)],
+    data: "Still on the disk, as far as the cluster knows.",
+    repair: [
+      step("Set Retain, which ends the attempts.", retain(volume)),
+      step(
+        "Then hand it to a claim with `stowage fix rebind`, or remove the disk in the storage system and delete the volume.",
+      ),
+    ],
+  };
+}
+
+function due(volume: PersistentVolume, survey: Survey): Diagnosis {
+  return {
+    code: "volume-doomed",
+    severity: "critical",
+    object: volume,
+    cause: `${Called(volume)} is Released and says ${volume.spec.persistentVolumeReclaimPolicy}, but its disk has not gone yet.`,
+    evidence: [
+      `Its claim, ${claimKeyOf(volume)}, is gone.`,
+      survey.warningOf(volume, "VolumeFailedDelete", "VolumeFailedRecycle"),
+      ...survey
+        .find(attachmentsByVolume, volume.metadata.name)
+        .map(({ spec }) => `It is still attached to node ${spec.nodeName}.`),
+    ],
+    data: "About to be lost: it is destroyed as soon as the driver succeeds.",
+    repair: [
+      step("If the data is wanted, keep it now.", isTerminating(volume) ? fix("rescue", volume) : retain(volume)),
+      step("If not, check that the driver's provisioner is running. It will then destroy the disk."),
+    ],
+  };
+}
+
+function retained(volume: PersistentVolume, survey: Survey): Diagnosis {
+  const namesake = survey.claimNamedBy(volume);
+  const other = namesake?.spec.volumeName;
+  return {
+    code: "volume-released",
+    severity: "warning",
+    object: volume,
+    cause: `${Called(volume)} is Released: its claim, ${claimKeyOf(volume)}, is gone, and no claim can have it until someone decides.`,
+    evidence: [
+      `It holds ${volume.spec.capacity.storage}, and says ${volume.spec.persistentVolumeReclaimPolicy}.`,
+      namesake &&
+        `A new ${called(namesake)} ${other ? `has volume ${other}` : "will get another volume"}, so its pods do not see this data.`,
+    ],
+    data: "Safe. Do not remove the whole claimRef: any claim could then take the data.",
+    repair: [
+      step(
+        "To use the data again, hand the volume to one claim.",
+        fix("rebind", volume, "--to", `${claimKeyOf(volume)}${namesake ? "-restored" : ""}`),
+      ),
+      step("Or, only if it is not wanted. This DESTROYS the disk and its data.", fix("prune", volume, "--destroy")),
+    ],
+  };
+}
+
+export const releasedVolumes: Check = (survey, explained) =>
+  survey.all(Volumes).flatMap((volume) => {
+    const phase = volume.status?.phase;
+    if ((phase !== "Released" && phase !== "Failed") || explained.has(volume)) return [];
+    if (phase === "Failed") return failed(volume);
+    return diesWithClaim(volume) ? due(volume, survey) : retained(volume, survey);
+  });

@@ -1,0 +1,81 @@
+import { conditionOf } from "../../kube/conditions.js";
+import { Claims, Deployments, StatefulSets } from "../../kube/kinds.js";
+import type { Deployment, PersistentVolumeClaim, StatefulSet } from "../../kube/objects.js";
+import { isActive, splitOrdinal } from "../../kube/pods.js";
+import { firstOrdinalOf } from "../../rules/claim-retention.js";
+import { awaitsNodeResize, resizeStepOf, wantsMoreRoom } from "../../rules/resize.js";
+import { kubectl, step } from "../commands.js";
+import { type Check, DATA_IS_SAFE, type Diagnosis } from "../finding.js";
+import type { Survey } from "../survey.js";
+import { holdsData, setsOf, workloadsOf } from "../usage.js";
+import { Called, called } from "../words.js";
+
+function startAPod(claim: PersistentVolumeClaim, survey: Survey): { why?: string; repair: string } {
+  const [set] = setsOf(claim, survey);
+  const scalable = workloadsOf(claim, survey).find(
+    ({ kind }) => kind === Deployments.kind || kind === StatefulSets.kind,
+  );
+  const workload = set ?? (scalable as Deployment | StatefulSet | undefined);
+  const needed = set ? (splitOrdinal(claim.metadata.name)?.ordinal ?? 0) - firstOrdinalOf(set) + 1 : 1;
+  if (!workload || workload.spec.replicas >= needed) return { repair: step("Run a pod that mounts the claim.") };
+  return {
+    why: `${called(workload)} has ${workload.spec.replicas || "no"} replicas`,
+    repair: step(
+      `Scale ${workload.metadata.name} to ${needed}, so that a pod mounts the claim.`,
+      kubectl("scale", workload, `--replicas=${needed}`),
+    ),
+  };
+}
+
+function stuck(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
+  const growth = `from ${claim.status?.capacity?.storage} to ${claim.spec.resources.requests.storage}`;
+  const progress = resizeStepOf(claim);
+  const common = {
+    severity: "warning" as const,
+    object: claim,
+    data: DATA_IS_SAFE,
+    evidence: [progress && `Its resize status is ${progress}.`],
+  };
+  const nodePending = conditionOf(claim, "FileSystemResizePending");
+  const onNode = awaitsNodeResize(claim) || nodePending !== undefined;
+  const error =
+    (conditionOf(claim, "ControllerResizeError") ?? conditionOf(claim, "NodeResizeError"))?.message ??
+    (onNode ? undefined : survey.warningOf(claim, "VolumeResizeFailed"));
+  if (error || progress?.endsWith("Infeasible")) {
+    const advice = onNode
+      ? "Mend what the node complains of. It tries again by itself."
+      : "Mend what the driver complains of. If the size is too much, lower the request to any size above the present capacity.";
+    return {
+      ...common,
+      code: "resize-fails",
+      cause: `${Called(claim)} cannot grow ${growth}: ${error ?? "the driver says that it is infeasible"}`,
+      repair: [step(advice, kubectl("describe", claim))],
+    };
+  }
+  const pod = survey.podsOf(claim).find(isActive);
+  if (onNode && !pod) {
+    const { why = "no pod uses it", repair } = startAPod(claim, survey);
+    return {
+      ...common,
+      code: "resize-awaits-pod",
+      cause: `The disk of ${called(claim)} has grown ${growth}, but its file system grows only when mounted, and ${why}.`,
+      repair: [repair],
+    };
+  }
+  const advice = onNode
+    ? "The node should do it within two minutes. If the driver cannot grow a mounted file system, restart the pod."
+    : "Check that the driver's resizer is running. Some drivers grow only disks that no pod uses.";
+  return {
+    ...common,
+    code: "resize-stalled",
+    cause: `${Called(claim)} is to grow ${growth}, and ${onNode ? "its node has not grown the file system" : "the driver has not grown the disk"}.`,
+    repair: [step(advice, kubectl("describe", claim))],
+    normalAfter: (nodePending ?? conditionOf(claim, "Resizing"))?.lastTransitionTime,
+  };
+}
+
+export const resizes: Check = (survey, explained) =>
+  survey
+    .all(Claims)
+    .filter((claim) => wantsMoreRoom(claim) && holdsData(claim) && !explained.has(claim))
+    .map((claim) => stuck(claim, survey));

@@ -1,0 +1,100 @@
+import { Claims, SnapshotClasses, SnapshotContents, Snapshots } from "../../kube/kinds.js";
+import { isTerminating, keyFor, keyOf } from "../../kube/metadata.js";
+import type { VolumeSnapshot, VolumeSnapshotContent } from "../../kube/objects.js";
+import { dataSourceOf } from "../../rules/data-source.js";
+import { defaultClassFor, sourceOf } from "../../rules/snapshot-source.js";
+import { indexOf, keysFrom } from "../../runtime/view.js";
+import { kubectl, patch, step } from "../commands.js";
+import type { Check, Diagnosis } from "../finding.js";
+import type { Survey } from "../survey.js";
+import { withUsers } from "../usage.js";
+import { Called, called, listed } from "../words.js";
+import { finalizersOf } from "./terminating.js";
+
+const restoresBySnapshot = indexOf(Claims, (claim) => {
+  const source = claim.spec.volumeName ? undefined : dataSourceOf(claim);
+  return keysFrom(source?.kind === Snapshots.kind && keyFor(source.namespace ?? claim.metadata.namespace, source.name));
+});
+
+function contentOf({ status, spec }: VolumeSnapshot, survey: Survey): VolumeSnapshotContent | undefined {
+  return survey.get(
+    SnapshotContents,
+    status?.boundVolumeSnapshotContentName ?? spec.source.volumeSnapshotContentName ?? "",
+  );
+}
+
+/** What the objects alone show to be in the way of a snapshot that has no content. */
+function obstacleTo(snapshot: VolumeSnapshot, survey: Survey): string | undefined {
+  const { source, volumeSnapshotClassName: className } = snapshot.spec;
+  const contentName = snapshot.status?.boundVolumeSnapshotContentName ?? source.volumeSnapshotContentName;
+  if (contentName) return survey.sees(SnapshotContents) ? `its content, ${contentName}, does not exist` : undefined;
+  const claim = survey.get(Claims, keyFor(snapshot.metadata.namespace, source.persistentVolumeClaimName ?? ""));
+  if (claim ? claim.spec.volumeName && !survey.volumeOf(claim) : !survey.sees(Claims, snapshot.metadata.namespace))
+    return undefined;
+  const found = sourceOf(snapshot, survey);
+  if (typeof found === "string") return found;
+  if (!survey.sees(SnapshotClasses)) return undefined;
+  const snapshotClass = className
+    ? (survey.get(SnapshotClasses, className) ?? `its class, ${className}, does not exist`)
+    : defaultClassFor(found.disk.driver, survey);
+  if (typeof snapshotClass === "string") return snapshotClass;
+  return snapshotClass.driver === found.disk.driver
+    ? undefined
+    : `its class is for ${snapshotClass.driver}, but the disk is of ${found.disk.driver}`;
+}
+
+function notReady(snapshot: VolumeSnapshot, survey: Survey): Diagnosis {
+  const content = contentOf(snapshot, survey);
+  const why =
+    (content ? content.status?.error?.message : obstacleTo(snapshot, survey)) ?? snapshot.status?.error?.message;
+  const silent = content
+    ? `the driver ${content.spec.driver} has not finished it`
+    : "no snapshot controller has taken it up";
+  return {
+    code: "snapshot-stuck",
+    severity: "warning",
+    object: snapshot,
+    affects: survey.find(restoresBySnapshot, keyOf(snapshot)).flatMap((claim) => withUsers(claim, survey)),
+    cause: `${Called(snapshot)} is not ready: ${why ?? silent}.`,
+    evidence: [content && `Its content is ${content.metadata.name}.`],
+    data: "The claim's data is untouched, but this snapshot is no backup of it.",
+    repair: [
+      step(
+        why
+          ? "Mend that, or take a new snapshot with the right claim and class."
+          : "Check that the snapshot controller and the driver's snapshotter are running.",
+        kubectl("describe", snapshot),
+      ),
+    ],
+    normalAfter: why ? undefined : snapshot.metadata.creationTimestamp,
+  };
+}
+
+function deleted(snapshot: VolumeSnapshot, survey: Survey): Diagnosis {
+  const content = contentOf(snapshot, survey);
+  const restores = survey.find(restoresBySnapshot, keyOf(snapshot));
+  const doomed = content?.spec.deletionPolicy === "Delete";
+  return {
+    code: "snapshot-terminating",
+    severity: doomed ? "critical" : "warning",
+    object: snapshot,
+    cause: `${Called(snapshot)} was deleted, and is Terminating while ${listed(restores.length > 0 ? restores.map(called) : finalizersOf(snapshot))} holds it.`,
+    evidence: [content?.status?.error?.message, content && survey.warningOf(content, "SnapshotDeleteError")],
+    data: content
+      ? `Its content says ${content.spec.deletionPolicy}, so the snapshot ${doomed ? "is about to be destroyed" : "stays in the storage system"}.`
+      : "It has no content that could be read.",
+    repair: [
+      ...(doomed
+        ? [step("If the snapshot is wanted, keep it now.", patch(content, { spec: { deletionPolicy: "Retain" } }))]
+        : []),
+      step("It goes once any restore from it has ended and the driver has answered.", kubectl("describe", snapshot)),
+    ],
+    normalAfter: doomed ? undefined : snapshot.metadata.deletionTimestamp,
+  };
+}
+
+export const snapshots: Check = (survey) =>
+  survey.all(Snapshots).flatMap((snapshot) => {
+    if (isTerminating(snapshot)) return deleted(snapshot, survey);
+    return snapshot.status?.readyToUse ? [] : notReady(snapshot, survey);
+  });

@@ -1,0 +1,84 @@
+import { StatefulSets } from "../../kube/kinds.js";
+import { splitKey } from "../../kube/metadata.js";
+import type { ClaimTemplate, PersistentVolumeClaim, StatefulSet } from "../../kube/objects.js";
+import { compareQuantities } from "../../kube/quantity.js";
+import { claimStemsOf, firstOrdinalOf, wantsOrdinal } from "../../rules/claim-retention.js";
+import { classNameOf, omitsClass } from "../../rules/storage-class.js";
+import { offersModes, volumeModeOf } from "../../rules/volume-match.js";
+import { fix, step } from "../commands.js";
+import { type Check, DATA_IS_SAFE, type Diagnosis } from "../finding.js";
+import { claimsByStem, setsByStem } from "../usage.js";
+import { Called, called, listed } from "../words.js";
+
+function differences(claim: PersistentVolumeClaim, template: ClaimTemplate): string[] {
+  const [has, wanted] = [claim.spec, template.spec];
+  const [size, wantedSize] = [has.resources.requests.storage, wanted.resources.requests.storage];
+  const found: string[] = [];
+  if (compareQuantities(size, wantedSize) !== 0) found.push(`asks for ${size}, not ${wantedSize}`);
+  if (!omitsClass(template) && classNameOf(claim) !== classNameOf(template))
+    found.push(`has the class "${classNameOf(claim)}", not "${classNameOf(template)}"`);
+  if (!offersModes(has.accessModes, wanted.accessModes))
+    found.push(`is ${listed(has.accessModes)}, not ${listed(wanted.accessModes)}`);
+  if (volumeModeOf(claim) !== volumeModeOf(template))
+    found.push(`is ${volumeModeOf(claim)}, not ${volumeModeOf(template)}`);
+  return found;
+}
+
+function drift(set: StatefulSet, template: ClaimTemplate, claims: PersistentVolumeClaim[]): Diagnosis[] {
+  const odd = claims.filter((claim) => differences(claim, template).length > 0);
+  if (odd.length === 0) return [];
+  const name = template.metadata?.name ?? "";
+  const sizes = [template, ...odd].map(({ spec }) => spec.resources.requests.storage).sort(compareQuantities);
+  const [smallest = "0", largest = "0"] = [sizes[0], sizes.at(-1)];
+  return [
+    {
+      code: "claims-differ-from-template",
+      severity: "info",
+      object: set,
+      affects: odd,
+      cause: `The claims of ${called(set)} differ from their template, so a new or replaced claim will not be like the others.`,
+      evidence: odd.map((claim) => `${Called(claim)} ${listed(differences(claim, template))}.`),
+      data: DATA_IS_SAFE,
+      repair: [
+        compareQuantities(smallest, largest) < 0
+          ? step(
+              `Bring the claims and the template to ${largest}. No pod restarts.`,
+              fix("grow", set, "--template", name, "--size", largest),
+            )
+          : step("A claim's class and modes cannot change. Copy its data to a new claim, or make the template match."),
+      ],
+    },
+  ];
+}
+
+function sharedName(set: StatefulSet, other: StatefulSet, stem: string): Diagnosis {
+  const first = Math.max(firstOrdinalOf(set), firstOrdinalOf(other));
+  const overlap = wantsOrdinal(set, first) && wantsOrdinal(other, first);
+  return {
+    code: "claim-name-shared",
+    severity: overlap ? "critical" : "info",
+    object: set,
+    affects: [other],
+    cause: `${Called(set)} and ${called(other)} both call their claims ${splitKey(stem).name}-N, so pods of the two get the same disks.`,
+    evidence: [overlap && `Both have a pod for ${splitKey(stem).name}-${first}.`],
+    data: overlap
+      ? "In danger: two workloads write to one disk, and either's retention policy can delete it."
+      : "In danger as soon as both have a pod of the same ordinal.",
+    repair: [
+      step("First keep the disks, whatever becomes of the claims.", fix("protect", set)),
+      step(
+        "Then create one of the sets again with another name for its claim template. It starts on new, empty disks.",
+      ),
+    ],
+  };
+}
+
+export const templates: Check = (survey) =>
+  survey.all(StatefulSets).flatMap((set) =>
+    claimStemsOf(set).flatMap((stem, index) => {
+      const [first = set] = survey.find(setsByStem, stem);
+      const template = set.spec.volumeClaimTemplates?.[index];
+      if (first !== set) return sharedName(first, set, stem);
+      return template ? drift(set, template, survey.find(claimsByStem, stem)) : [];
+    }),
+  );

@@ -1,0 +1,149 @@
+import { Claims, Namespaces, Volumes } from "../../kube/kinds.js";
+import { isTerminating } from "../../kube/metadata.js";
+import { Finalizer } from "../../kube/names.js";
+import type { KubeObject, PersistentVolume, PersistentVolumeClaim } from "../../kube/objects.js";
+import { holdsClaim } from "../../rules/claim-use.js";
+import { attachmentsByVolume } from "../../runtime/indexes.js";
+import { fix, kubectl, retain, step } from "../commands.js";
+import { type Check, type Diagnosis, NO_DATA_YET } from "../finding.js";
+import type { Survey } from "../survey.js";
+import { withUsers } from "../usage.js";
+import { afterClaim, Called, called, capitalised, diesWithClaim, listed } from "../words.js";
+
+const HOLDERS = new Map<string, string>([
+  [Finalizer.claimProtection, "the claim protection controller"],
+  [Finalizer.volumeProtection, "the volume protection controller"],
+  [Finalizer.snapshotSourceClaim, "a snapshot that is being taken of it"],
+  [Finalizer.cloneSource, "a clone that is being made of it"],
+  [Finalizer.provisioner, "its provisioner, until the disk is deleted"],
+  [Finalizer.inTreeDeletion, "the binder, until the disk is deleted"],
+]);
+
+/** What holds a deleted object, apart from the finalizer that is already accounted for. */
+export function finalizersOf({ metadata }: KubeObject, except?: string): string[] {
+  return (metadata.finalizers ?? [])
+    .filter((name) => name !== except)
+    .map((name) => (HOLDERS.has(name) ? `${HOLDERS.get(name)} (${name})` : `the finalizer ${name}`));
+}
+
+function rescueSteps(claim: PersistentVolumeClaim, volume: PersistentVolume, survey: Survey): string[] {
+  const namespace = survey.get(Namespaces, claim.metadata.namespace ?? "");
+  const keep = diesWithClaim(volume)
+    ? [step("First set the volume to Retain. Do not delete or restart a pod before that.", retain(volume))]
+    : [];
+  if (namespace && isTerminating(namespace))
+    return [
+      ...keep,
+      step("The namespace is going too. Once it has gone, `stowage fix rebind` hands the volume to a new claim."),
+    ];
+  return [
+    ...keep,
+    step(
+      "If the deletion was a mistake: this stops the pods (a Deployment is scaled to zero), removes uid and resourceVersion " +
+        "from the volume's claimRef, creates the claim again with volumeName, and starts the pods again.",
+      fix("rescue", claim),
+    ),
+  ];
+}
+
+function deletedClaim(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
+  const volume = survey.volumeOf(claim);
+  const pods = survey.podsOf(claim).filter((pod) => holdsClaim(pod, claim));
+  const holders = [
+    ...pods.map(called),
+    ...finalizersOf(claim, pods.length > 0 ? Finalizer.claimProtection : undefined),
+  ];
+  const unread = !volume && claim.status?.phase === "Bound";
+  const doomed = volume ? diesWithClaim(volume) : unread;
+  const when = pods.length > 0 ? "At the pod's next restart" : "Once that lets go,";
+  const lost = claim.status?.phase === "Lost" ? "The claim has no volume, so its going changes no disk." : NO_DATA_YET;
+  return {
+    code: doomed ? "claim-doomed" : "claim-terminating",
+    severity: doomed ? "critical" : "warning",
+    object: claim,
+    affects: [...withUsers(claim, survey), ...(volume ? [volume] : [])],
+    cause:
+      `${Called(claim)} was deleted, and is Terminating while ${listed(holders) || "something"} holds it.` +
+      (volume && doomed ? ` ${when} the claim goes; ${afterClaim(volume)}.` : ""),
+    evidence: [
+      `It was deleted at ${claim.metadata.deletionTimestamp}.`,
+      ...pods.map((pod) => `${Called(pod)} (${pod.status?.phase}) uses it on node ${pod.spec.nodeName}.`),
+      volume && isTerminating(volume) && `${Called(volume)} was deleted too.`,
+    ],
+    data: volume
+      ? `${doomed ? "About to be lost" : "Kept"}: when the claim goes, ${afterClaim(volume)}.`
+      : unread
+        ? `Unknown, so treat it as in danger: volume ${claim.spec.volumeName} could not be read, and may say Delete.`
+        : lost,
+    repair: volume
+      ? rescueSteps(claim, volume, survey)
+      : unread
+        ? [step("As a user who may change volumes, keep the disk before any pod restarts.", fix("protect", claim))]
+        : [step("The claim goes once nothing holds it. See what does.", kubectl("describe", claim))],
+    normalAfter: doomed || pods.length > 0 ? undefined : claim.metadata.deletionTimestamp,
+  };
+}
+
+/** The garbage collector deletes a claim once all its owners are gone. */
+function losingItsOwners(claim: PersistentVolumeClaim, survey: Survey): Diagnosis[] {
+  const owners = claim.metadata.ownerReferences?.map((reference) => survey.owner(claim, reference));
+  const leaving = (owner: KubeObject | undefined): owner is KubeObject =>
+    owner !== undefined && isTerminating(owner) && !owner.metadata.finalizers?.includes(Finalizer.orphan);
+  if (!owners?.length || !owners.every(leaving)) return [];
+  const volume = survey.volumeOf(claim);
+  if (!volume || !diesWithClaim(volume)) return [];
+  return [
+    {
+      code: "claim-doomed",
+      severity: "critical",
+      object: claim,
+      cause: `${Called(claim)} will be deleted with its owner, ${listed(owners.map(called))}, which is Terminating.`,
+      evidence: owners.map((owner) => `${Called(owner)} was deleted at ${owner.metadata.deletionTimestamp}.`),
+      data: `About to be lost: ${afterClaim(volume)}.`,
+      repair: [step("If the data is wanted, set the volume to Retain now.", retain(volume))],
+    },
+  ];
+}
+
+function deletedVolume(volume: PersistentVolume, survey: Survey): Diagnosis[] {
+  const bound = volume.status?.phase === "Bound";
+  const claim = bound ? survey.claimNamedBy(volume) : undefined;
+  // A deleted claim's finding covers its volume, and so does that of a Released volume whose disk is due.
+  if (claim ? isTerminating(claim) : volume.status?.phase === "Released" && diesWithClaim(volume)) return [];
+  const doomed = bound && diesWithClaim(volume);
+  const holders = bound ? [claim ? called(claim) : "its claim"] : finalizersOf(volume);
+  const attached = survey.find(attachmentsByVolume, volume.metadata.name);
+  return [
+    {
+      code: doomed ? "volume-doomed" : "volume-terminating",
+      severity: doomed ? "critical" : "warning",
+      object: volume,
+      affects: claim && [claim],
+      cause: `${Called(volume)} was deleted, and is Terminating while ${listed(holders) || "something"} holds it.`,
+      evidence: [
+        `It was deleted at ${volume.metadata.deletionTimestamp}.`,
+        ...attached.map(({ spec }) => `It is attached to node ${spec.nodeName}.`),
+      ],
+      data: doomed
+        ? `It goes with the claim: ${afterClaim(volume)}.`
+        : capitalised("the disk stays, but once the volume has gone nothing in the cluster records its handle."),
+      repair: [
+        step(
+          "If the deletion was a mistake: this sets Retain, and replaces the volume with a copy that is not deleted. No pod restarts.",
+          fix("rescue", volume),
+        ),
+      ],
+      normalAfter: bound ? undefined : volume.metadata.deletionTimestamp,
+    },
+  ];
+}
+
+export const terminating: Check = (survey) => [
+  ...survey
+    .all(Claims)
+    .flatMap((claim) => (isTerminating(claim) ? deletedClaim(claim, survey) : losingItsOwners(claim, survey))),
+  ...survey
+    .all(Volumes)
+    .filter(isTerminating)
+    .flatMap((volume) => deletedVolume(volume, survey)),
+];

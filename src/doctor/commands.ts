@@ -1,0 +1,103 @@
+import { dump } from "js-yaml";
+import { Claims } from "../kube/kinds.js";
+import type {
+  ClaimSpec,
+  Draft,
+  KubeObject,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  StringMap,
+} from "../kube/objects.js";
+import { shellWord } from "../kube/shell.js";
+import type { Survey } from "./survey.js";
+import { setsOf } from "./usage.js";
+import { called, oneLine } from "./words.js";
+
+/* Repairs as text for a shell. Whatever comes from the cluster is quoted, or kept to one line of a comment. */
+
+const SHORT_NAMES = new Map([
+  ["PersistentVolumeClaim", "pvc"],
+  ["PersistentVolume", "pv"],
+]);
+
+export function step(comment: string, ...commands: string[]): string {
+  return [`# ${oneLine(comment)}`, ...commands].join("\n");
+}
+
+export function command(...words: string[]): string {
+  return words.map((word) => shellWord(oneLine(word))).join(" ");
+}
+
+function address({ kind, metadata: { name, namespace } }: KubeObject): string[] {
+  return [`${SHORT_NAMES.get(kind) ?? kind.toLowerCase()}/${name}`, ...(namespace ? ["-n", namespace] : [])];
+}
+
+export function kubectl(verb: string, object: KubeObject, ...flags: string[]): string {
+  return command("kubectl", ...verb.split(" "), ...address(object), ...flags);
+}
+
+export function fix(repair: string, object: KubeObject, ...flags: string[]): string {
+  return command("stowage", "fix", repair, ...address(object), ...flags);
+}
+
+export function patch(object: KubeObject, body: object): string {
+  return kubectl("patch", object, "--type", Array.isArray(body) ? "json" : "merge", "-p", JSON.stringify(body));
+}
+
+export function create(manifest: object): string {
+  return `kubectl create -f - <<'EOF'\n${dump(JSON.parse(JSON.stringify(manifest)), { lineWidth: -1 })}EOF`;
+}
+
+export function retain(volume: PersistentVolume): string {
+  return patch(volume, { spec: { persistentVolumeReclaimPolicy: "Retain" } });
+}
+
+const BOOKKEEPING = /^(pv|volume|volume\.beta|volume\.alpha|kubectl)\.kubernetes\.io\//;
+
+function ownAnnotations({ metadata }: KubeObject): StringMap | undefined {
+  const kept = Object.entries(metadata.annotations ?? {}).filter(([key]) => !BOOKKEEPING.test(key));
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** The names, labels and annotations that a user gave an object. */
+export function headOf(object: KubeObject): Draft {
+  const { name, namespace, labels } = object.metadata;
+  const { apiVersion, kind } = object;
+  return { apiVersion, kind, metadata: { name, namespace, labels, annotations: ownAnnotations(object) } };
+}
+
+/** Replaces a Pending claim, whose spec cannot be changed. It may have bound since it was read, so that is tested first. */
+export function recreateClaim(
+  claim: PersistentVolumeClaim,
+  changes: Partial<ClaimSpec>,
+  how: string,
+  survey: Survey,
+): string[] {
+  const phase = kubectl("get", claim, "-o", "jsonpath={.status.phase}");
+  const remove = `test "$(${phase})" = Pending && ${kubectl("delete", claim)}`;
+  const [set] = setsOf(claim, survey);
+  const manifest = { ...headOf(claim), kind: Claims.kind, spec: { ...claim.spec, ...changes } };
+  const replace = step(
+    `Delete ${called(claim)}, which holds no data, and create it ${how}. A patch would be refused.`,
+    remove,
+    create(manifest),
+  );
+  if (!set) return [replace];
+  return [
+    step(
+      `First take away ${called(set)}, which would make the claim again as it was. Its pods and claims stay.`,
+      kubectl("delete", set, "--cascade=orphan"),
+    ),
+    replace,
+    step(`Correct the claim template of ${called(set)} likewise, and apply its manifest or upgrade its chart.`),
+  ];
+}
+
+/** Points each command at the cluster that was examined, where flags chose it. */
+export function aimedAt(repair: string, flags: string[]): string {
+  if (flags.length === 0) return repair;
+  const words = command(...flags);
+  return repair
+    .replace(/^(?:kubectl|test) .*$/gm, (line) => line.replace(/(?<=^|\$\(|&& )kubectl /g, () => `kubectl ${words} `))
+    .replace(/^stowage .*$/gm, (line) => `${line} ${words}`);
+}

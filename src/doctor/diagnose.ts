@@ -1,0 +1,128 @@
+import { Fences } from "../kube/fence.js";
+import { Volumes } from "../kube/kinds.js";
+import type { KubeObject } from "../kube/objects.js";
+import { attachments } from "./checks/attachments.js";
+import { defaultClasses } from "./checks/default-classes.js";
+import { deleteChains } from "./checks/delete-chains.js";
+import { missingDrivers } from "./checks/drivers.js";
+import { fences } from "./checks/fences.js";
+import { lostClaims } from "./checks/lost.js";
+import { nodes } from "./checks/nodes.js";
+import { orphans } from "./checks/orphans.js";
+import { pendingClaims } from "./checks/pending.js";
+import { pods } from "./checks/pods.js";
+import { releasedVolumes } from "./checks/released.js";
+import { resizes } from "./checks/resizes.js";
+import { sharedDisks } from "./checks/shared-disks.js";
+import { sizes } from "./checks/sizes.js";
+import { snapshots } from "./checks/snapshots.js";
+import { statefulSets } from "./checks/statefulsets.js";
+import { templates } from "./checks/templates.js";
+import { terminating } from "./checks/terminating.js";
+import {
+  type Check,
+  cannotTell,
+  type Diagnosis,
+  type Finding,
+  SEVERITIES,
+  type Subject,
+  subjectOf,
+} from "./finding.js";
+import { requireSightOf } from "./references.js";
+import { SURVEYED_KINDS, type Survey } from "./survey.js";
+import { called, oneLine } from "./words.js";
+
+/** Causes come before what they can cause. */
+const CHECKS: Check[] = [
+  terminating,
+  lostClaims,
+  nodes,
+  fences,
+  sharedDisks,
+  missingDrivers,
+  snapshots,
+  pendingClaims,
+  releasedVolumes,
+  attachments,
+  pods,
+  resizes,
+  statefulSets,
+  templates,
+  orphans,
+  deleteChains,
+  defaultClasses,
+  sizes,
+];
+
+/** How long work that nothing has reported as failing may take on a live cluster before it counts as stuck. */
+const GRACE_MS = 30_000;
+const CLOCK_SKEW_MS = 5000;
+
+function isUnderWay({ normalAfter }: Diagnosis, { sight }: Survey): boolean {
+  if (normalAfter === undefined || sight.nowMs === undefined) return false;
+  const ageMs = sight.nowMs - Date.parse(normalAfter);
+  return ageMs > -CLOCK_SKEW_MS && ageMs < GRACE_MS;
+}
+
+function merged(first: Diagnosis, all: Diagnosis[]): Finding {
+  const affected = new Set(all.flatMap(({ object, affects = [] }) => [object, ...affects]));
+  affected.delete(first.object);
+  // A step that several share takes its first place if it is a command, and its last if it is closing advice.
+  const steps = all.flatMap(({ repair }) => repair);
+  const advice = new Set(all.length > 1 ? steps.filter((step) => !step.includes("\n")) : []);
+  return {
+    code: first.code,
+    severity: first.severity,
+    object: subjectOf(first.object),
+    cause: oneLine(first.cause),
+    evidence: [...new Set(all.flatMap(({ evidence }) => evidence.flatMap((fact) => (fact ? oneLine(fact) : []))))],
+    data: oneLine(first.data),
+    affects: Array.from(affected, subjectOf),
+    repair: [...new Set([...steps.filter((step) => !advice.has(step)), ...advice])],
+  };
+}
+
+/** One finding for each root cause, the gravest first. */
+export function diagnose(survey: Survey): Finding[] {
+  const explained = new Set<KubeObject>();
+  const roots = new Map<string, [Diagnosis, ...Diagnosis[]]>();
+  for (const check of CHECKS) {
+    for (const found of check(survey, explained)) {
+      if (found.severity !== "info")
+        for (const object of [found.object, ...(found.affects ?? [])]) explained.add(object);
+      const diagnosis: Diagnosis = isUnderWay(found, survey) ? { ...found, severity: "info" } : found;
+      if (diagnosis !== found) diagnosis.evidence.push("It began moments ago, and may yet finish by itself.");
+      const key = `${diagnosis.severity} ${diagnosis.code} ${diagnosis.root ?? called(diagnosis.object)}`;
+      if (!roots.get(key)?.push(diagnosis)) roots.set(key, [diagnosis]);
+    }
+  }
+  const findings = Array.from(roots.values(), (all) => merged(all[0], all));
+  return findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+}
+
+/** Says what a cluster did not let this user see, since no finding about that is not the same as health. */
+function blindSpots(survey: Survey, namespace: string | undefined): Finding[] {
+  const unread = SURVEYED_KINDS.filter(
+    (kind) => survey.sight.wasRead?.(kind, namespace) === false && kind.apiVersion !== Fences.apiVersion,
+  );
+  if (unread.length === 0) return [];
+  const place = {
+    apiVersion: "v1",
+    kind: namespace ? "Namespace" : "Cluster",
+    metadata: { name: namespace ?? "this" },
+  } as KubeObject;
+  const diagnosis = cannotTell(place, "whether all is well", unread.map(({ plural }) => plural).join(", "), "info");
+  return [merged(diagnosis, [diagnosis])];
+}
+
+/** The findings that bear on one namespace, or on any. Several default classes bear on every one. */
+export function diagnoseWithin(survey: Survey, namespace: string | undefined): Finding[] {
+  requireSightOf(namespace, survey);
+  const isWithin = ({ kind, name, namespace: home }: Subject): boolean =>
+    (kind === Volumes.kind ? survey.get(Volumes, name)?.spec.claimRef?.namespace : home) === namespace;
+  const found = diagnose(survey).filter(
+    ({ code, object, affects }) =>
+      !namespace || code === "several-default-classes" || [object, ...affects].some(isWithin),
+  );
+  return [...found, ...blindSpots(survey, namespace)];
+}

@@ -1,0 +1,51 @@
+import { styleText } from "node:util";
+import type { Story } from "./explain.js";
+import { type Finding, SEVERITIES, type Severity } from "./finding.js";
+import { called, listed, oneLine } from "./words.js";
+
+const COLOURS = { critical: "red", warning: "yellow", info: "cyan" } as const satisfies Record<Severity, string>;
+
+function block({ severity, code, object, cause, evidence, data, affects, repair }: Finding, colour: boolean): string {
+  const grade = severity.toUpperCase();
+  const field = (name: string, lines: string[]): string[] =>
+    lines.map((line, index) => `  ${(index === 0 ? name : "").padEnd(10)}${line}`);
+  return [
+    `${colour ? styleText(["bold", COLOURS[severity]], grade) : grade}  ${oneLine(called(object))}  [${code}]`,
+    ...field("Cause", [cause]),
+    ...field("Evidence", evidence),
+    ...field("Affects", affects.length > 0 ? [oneLine(listed(affects.map(called)))] : []),
+    ...field("Data", [data]),
+    "  Repair",
+    // Not indented, since a here-document would not survive that.
+    ...repair,
+  ].join("\n");
+}
+
+export function findingsText(findings: Finding[], colour: boolean): string {
+  const counts = SEVERITIES.map(
+    (severity) => `${findings.filter((finding) => finding.severity === severity).length} ${severity}`,
+  );
+  const summary = findings.length > 0 ? `Findings: ${counts.join(", ")}.` : "No findings.";
+  return [...findings.map((finding) => block(finding, colour)), summary].join("\n\n");
+}
+
+export function storyText({ object, story, deletedBy, timeline, findings }: Story, colour: boolean): string {
+  const section = (title: string, lines: string[]): string =>
+    [title, ...lines.map((line) => `  ${oneLine(line)}`)].join("\n");
+  return [
+    story.join("\n"),
+    section("What would delete it", [
+      ...deletedBy,
+      `deleting it${object.namespace ? `, or namespace ${object.namespace}` : ""}`,
+    ]),
+    ...(timeline.length > 0
+      ? [
+          section(
+            "Timeline",
+            timeline.map(({ time, what }) => `${time}  ${what}`),
+          ),
+        ]
+      : []),
+    findingsText(findings, colour),
+  ].join("\n\n");
+}

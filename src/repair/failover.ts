@@ -1,0 +1,125 @@
+import { isFenced, volumesOn } from "../doctor/checks/nodes.js";
+import { lookUp } from "../doctor/references.js";
+import type { Survey } from "../doctor/survey.js";
+import { Called, called, namesOf } from "../doctor/words.js";
+import { conditionOf } from "../kube/conditions.js";
+import { UserError } from "../kube/errors.js";
+import { Fences } from "../kube/fence.js";
+import { Attachments, Claims, Nodes, Pods } from "../kube/kinds.js";
+import { annotationOf } from "../kube/metadata.js";
+import { TaintKey } from "../kube/names.js";
+import type { Node } from "../kube/objects.js";
+import { claimKeysOf, hasFinished } from "../kube/pods.js";
+import { isOutOfService, isTolerated } from "../rules/taints.js";
+import { attachmentsByNode, podsByNode } from "../runtime/indexes.js";
+import { FAILED_BOOT } from "./perform.js";
+import { type Planner, requireKind } from "./request.js";
+import { type Fact, isGone, type Plan, planOf, targetOf, waitUntil } from "./steps.js";
+
+/** Guards against a node that comes back, or goes away, between the plan and the write. */
+function isAsItWas(node: Node): Fact {
+  const { status } = conditionOf(node, "Ready") ?? {};
+  const has = {
+    status: { conditions: [{ type: "Ready", status }], nodeInfo: { bootID: node.status?.nodeInfo?.bootID } },
+  };
+  return { ...targetOf(node), has, says: `${called(node)} is on the same boot, with Ready ${status}` };
+}
+
+function takeBack(node: Node, survey: Survey): Plan {
+  const { name } = node.metadata;
+  const fenced = survey.all(Fences).flatMap(({ spec }) => (spec.node === name ? (spec.bootIDs ?? []) : []));
+  const failedBoots = [annotationOf(node, FAILED_BOOT) ?? [], fenced].flat();
+  const bootID = node.status?.nodeInfo?.bootID;
+  if (!bootID || failedBoots.length === 0 || failedBoots.includes("")) {
+    throw new UserError(
+      `nothing records the boot on which ${called(node)} failed. Once you know that it has rebooted: kubectl taint node ${name} ${TaintKey.outOfService}-`,
+    );
+  }
+  if (failedBoots.includes(bootID))
+    throw new UserError(
+      `${called(node)} is back without a reboot, and may still have the volumes mounted. Reboot it, and run this again`,
+    );
+  return planOf({
+    steps: [
+      {
+        does: "taint",
+        says: `Remove the out-of-service taint from ${called(node)}, which has rebooted`,
+        target: targetOf(node),
+        bootID: null,
+        requires: [isAsItWas(node)],
+      },
+    ],
+    notes: [`${Called(node)} is in service again.`],
+  });
+}
+
+function writeOff(node: Node, poweredOff: boolean, survey: Survey): Plan {
+  const { name } = node.metadata;
+  const volumes = volumesOn(name, survey);
+  const unfenced = volumes.filter((volume) => !isFenced(volume, node, survey));
+  const attachments = survey.find(attachmentsByNode, name);
+  const unnamed = attachments.some(
+    ({ spec }) => !volumes.some(({ metadata }) => metadata.name === spec.source.persistentVolumeName),
+  );
+  const tainted = isOutOfService(node);
+  if (!tainted && (unfenced.length > 0 || unnamed)) {
+    if (!poweredOff) {
+      throw new UserError(
+        `${called(node)} may still be writing, and no driver fences ${namesOf(unfenced) || "some of its disks"}. Power the machine off, then pass --powered-off`,
+      );
+    }
+    if (conditionOf(node, "Ready")?.status === "False")
+      throw new UserError(
+        `${called(node)} last said itself that it is not Ready, so it may be running. Once it is off, Ready turns Unknown within a minute`,
+      );
+  }
+  const taint = { key: TaintKey.outOfService, value: "nodeshutdown", effect: "NoExecute" } as const;
+  const pods = survey.find(podsByNode, name).filter((pod) => claimKeysOf(pod).length > 0 && !hasFinished(pod));
+  const staying = pods.find((pod) => isTolerated(taint, pod.spec));
+  const leaving = pods.filter((pod) => !isTolerated(taint, pod.spec));
+  const kept = new Set(
+    pods
+      .filter((pod) => !leaving.includes(pod))
+      .flatMap(claimKeysOf)
+      .map((key) => survey.get(Claims, key)?.spec.volumeName),
+  );
+  const bootID = node.status?.nodeInfo?.bootID ?? "";
+  const isRecorded = tainted && annotationOf(node, FAILED_BOOT) === bootID;
+  return planOf({
+    steps: [
+      ...(isRecorded
+        ? []
+        : [
+            {
+              does: "taint" as const,
+              says: `Taint ${called(node)} as out of service, and record its boot`,
+              target: targetOf(node),
+              bootID,
+              requires: [isAsItWas(node)],
+            },
+          ]),
+      ...waitUntil(...leaving.map(isGone)),
+      ...waitUntil(...attachments.filter(({ spec }) => !kept.has(spec.source.persistentVolumeName)).map(isGone)),
+    ],
+    downtime: leaving.map(
+      (pod) => `${Called(pod)} is down already. It is deleted, and its controller, if it has one, starts it elsewhere.`,
+    ),
+    volumes: volumes.map(({ metadata }) => metadata.name),
+    notes: [
+      ...(staying ? [`${Called(staying)} tolerates the taint, so it and its volumes stay.`] : []),
+      `Once ${name} has rebooted, run this again to take it back.`,
+    ],
+  });
+}
+
+export const failover: Planner = ({ reference, options }, survey) => {
+  requireKind(reference, "failover", Nodes);
+  const node = lookUp(reference, survey) as Node;
+  const unread = [Pods, Claims, Attachments].find((kind) => !survey.sees(kind));
+  if (unread) throw new UserError(`this user may not list all ${unread.plural}, so what the node holds cannot be told`);
+  if (conditionOf(node, "Ready")?.status !== "True") return writeOff(node, options.poweredOff ?? false, survey);
+  if (isOutOfService(node)) return takeBack(node, survey);
+  throw new UserError(
+    `${called(node)} is Ready and in service. If it has just died, Kubernetes notices within a minute`,
+  );
+};

@@ -1,0 +1,133 @@
+import { lookUp } from "../doctor/references.js";
+import type { Survey } from "../doctor/survey.js";
+import { claimsByStem } from "../doctor/usage.js";
+import { Called, called } from "../doctor/words.js";
+import { messageOf, UserError } from "../kube/errors.js";
+import { Claims, StatefulSets } from "../kube/kinds.js";
+import { annotationOf, controllerOf, isTerminating } from "../kube/metadata.js";
+import type { ClaimTemplate, KubeObject, PersistentVolumeClaim, Quantity, StatefulSet } from "../kube/objects.js";
+import { isActive } from "../kube/pods.js";
+import { canonicalQuantity, compareQuantities } from "../kube/quantity.js";
+import { claimStemsOf } from "../rules/claim-retention.js";
+import { setAside } from "./pause.js";
+import { type Planner, requireKind, volumeBehind } from "./request.js";
+import { type Fact, type Plan, planOf, type Step, targetOf, waitUntil } from "./steps.js";
+
+function sizeOf(text: string | undefined): Quantity {
+  if (text === undefined) throw new UserError("give the new size with --size, such as --size 20Gi");
+  try {
+    return canonicalQuantity(text);
+  } catch (error) {
+    throw new UserError(`--size "${text}" is not a size such as 20Gi: ${messageOf(error)}`);
+  }
+}
+
+function requireNoShrinking({ spec }: ClaimTemplate, size: Quantity, subject: string): void {
+  const { storage } = spec.resources.requests;
+  if (compareQuantities(size, storage) < 0)
+    throw new UserError(`${subject} has ${storage}, and nothing can shrink it to ${size}`);
+}
+
+function isGrown(claim: PersistentVolumeClaim, size: Quantity, survey: Survey): Fact {
+  // A file system grows only when it is mounted.
+  const [object, section] = isMounted(claim, survey) ? [claim, "status"] : [volumeBehind(claim, survey), "spec"];
+  return {
+    ...targetOf(object),
+    atLeast: { path: [section, "capacity", "storage"], size },
+    says: `${called(object)} has ${size}`,
+  };
+}
+
+function isMounted(claim: PersistentVolumeClaim, survey: Survey): boolean {
+  return survey.podsOf(claim).some((pod) => isActive(pod) && pod.status?.phase === "Running");
+}
+
+/** `between` runs once the claims have been asked to grow, and before the wait for them. */
+function growClaims(all: PersistentVolumeClaim[], size: Quantity, between: Step[], survey: Survey): Plan {
+  const small = all.filter(
+    ({ status }) => compareQuantities(status?.capacity?.storage ?? "0", size) < 0 && status?.phase === "Bound",
+  );
+  const unbound = all.filter(({ status }) => status?.phase !== "Bound");
+  const patch = { spec: { resources: { requests: { storage: size } } } };
+  const asking = all
+    .filter((claim) => !unbound.includes(claim) && compareQuantities(claim.spec.resources.requests.storage, size) < 0)
+    .map(
+      (claim): Step => ({ does: "patch", says: `Ask for ${size} in ${called(claim)}`, target: targetOf(claim), patch }),
+    );
+  return planOf({
+    steps: [...asking, ...between, ...waitUntil(...small.map((claim) => isGrown(claim, size, survey)))],
+    volumes: all.flatMap(({ spec }) => spec.volumeName ?? []),
+    notes: [
+      ...unbound.map(
+        (claim) =>
+          `${Called(claim)} is ${claim.status?.phase}, and cannot grow until it is Bound: run this again then.`,
+      ),
+      ...small
+        .filter((claim) => !isMounted(claim, survey))
+        .map((claim) => `The file system of ${called(claim)} grows when a pod next mounts it.`),
+    ],
+  });
+}
+
+function whatToChange(object: KubeObject, field: string, size: Quantity): string {
+  const release = annotationOf(object, "meta.helm.sh/release-name");
+  return release
+    ? `In the values of Helm release ${release}, set what fills ${field} to ${size}, or the next upgrade is refused.`
+    : `In the manifest of ${called(object)}, set ${field} to ${size}, or the next apply is refused.`;
+}
+
+function templateIndexOf(set: StatefulSet, wanted: string | undefined): number {
+  const names = (set.spec.volumeClaimTemplates ?? []).map(({ metadata }) => metadata?.name ?? "");
+  const index = wanted === undefined ? (names.length === 1 ? 0 : -1) : names.indexOf(wanted);
+  if (index >= 0) return index;
+  throw new UserError(
+    names.length === 0
+      ? `${called(set)} has no claim template`
+      : `choose one of the claim templates with --template: ${names.join(", ")}`,
+  );
+}
+
+function growSet(set: StatefulSet, size: Quantity, templateName: string | undefined, survey: Survey): Plan {
+  const index = templateIndexOf(set, templateName);
+  const operator = controllerOf(set);
+  if (operator)
+    throw new UserError(
+      `${called(set)} belongs to ${operator.kind} ${operator.name}, which would put the old size back; change the size there`,
+    );
+  const volumeClaimTemplates = (set.spec.volumeClaimTemplates ?? []).map((template, position) => {
+    if (position !== index) return template;
+    requireNoShrinking(template, size, `the claim template of ${called(set)}`);
+    return {
+      ...template,
+      spec: { ...template.spec, resources: { ...template.spec.resources, requests: { storage: size } } },
+    };
+  });
+  const claims = survey.find(claimsByStem, claimStemsOf(set)[index] ?? "");
+  const deleted = claims.find(isTerminating);
+  if (deleted) throw new UserError(`${called(deleted)} is being deleted; run \`stowage fix rescue\` on it first`);
+  const isCurrent =
+    compareQuantities(set.spec.volumeClaimTemplates?.[index]?.spec.resources.requests.storage ?? "0", size) === 0;
+  const { stop, resume } = isCurrent
+    ? { stop: [], resume: [] }
+    : setAside(set, { ...set, spec: { ...set.spec, volumeClaimTemplates } });
+  const plan = growClaims(claims, size, [...stop, ...resume], survey);
+  return {
+    ...plan,
+    notes: [
+      whatToChange(set, `spec.volumeClaimTemplates[${index}].spec.resources.requests.storage`, size),
+      ...plan.notes,
+    ],
+  };
+}
+
+export const grow: Planner = ({ reference, options }, survey) => {
+  requireKind(reference, "grow", StatefulSets, Claims);
+  const size = sizeOf(options.size);
+  const object = lookUp(reference, survey);
+  if (reference.kind === StatefulSets) return growSet(object as StatefulSet, size, options.template, survey);
+  const claim = object as PersistentVolumeClaim;
+  volumeBehind(claim, survey);
+  requireNoShrinking(claim, size, called(claim));
+  const plan = growClaims([claim], size, [], survey);
+  return { ...plan, notes: [whatToChange(claim, "spec.resources.requests.storage", size), ...plan.notes] };
+};

@@ -1,0 +1,33 @@
+import { lookUp } from "../doctor/references.js";
+import { claimsBehind } from "../doctor/usage.js";
+import { called } from "../doctor/words.js";
+import { Claims, Deployments, Namespaces, Pods, StatefulSets, Volumes } from "../kube/kinds.js";
+import type { PersistentVolume, PersistentVolumeClaim } from "../kube/objects.js";
+import { type Planner, requireKind, volumeBehind } from "./request.js";
+import { planOf, retain } from "./steps.js";
+
+export const protect: Planner = ({ reference }, survey) => {
+  requireKind(reference, "protect", Claims, Volumes, StatefulSets, Deployments, Pods, Namespaces);
+  const object = lookUp(reference, survey);
+  const claims = claimsBehind(object, survey);
+  const volumesOf = (): PersistentVolume[] => {
+    if (reference.kind === Volumes) return [object as PersistentVolume];
+    if (reference.kind === Claims) return [volumeBehind(object as PersistentVolumeClaim, survey)];
+    // These include the volumes whose claims have gone already, but whose disks have not.
+    if (reference.kind === Namespaces)
+      return survey.all(Volumes).filter(({ spec }) => spec.claimRef?.namespace === reference.name);
+    return claims.flatMap((claim) => survey.volumeOf(claim) ?? []);
+  };
+  const volumes = volumesOf();
+  const without = claims.filter((claim) => !survey.volumeOf(claim));
+  return planOf({
+    steps: volumes.flatMap(retain),
+    volumes: volumes.map(({ metadata }) => metadata.name),
+    notes: [
+      `${volumes.length === 1 ? "The volume" : `All ${volumes.length} volumes`} of ${called(object)} ${volumes.length === 1 ? "says" : "say"} Retain. A volume made later takes its class's policy.`,
+      ...without.map(
+        (claim) => `There is no volume to protect behind ${called(claim)}, which is ${claim.status?.phase}.`,
+      ),
+    ],
+  });
+};

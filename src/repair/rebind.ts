@@ -1,0 +1,91 @@
+import { whyNot } from "../doctor/checks/near-misses.js";
+import { lookUp } from "../doctor/references.js";
+import { Called, called } from "../doctor/words.js";
+import { UserError } from "../kube/errors.js";
+import { Claims, Volumes } from "../kube/kinds.js";
+import { isTerminating, keyFor, splitKey } from "../kube/metadata.js";
+import type { PersistentVolume, PersistentVolumeClaim } from "../kube/objects.js";
+import { holdOf } from "../rules/reclaim.js";
+import { classNameOf } from "../rules/storage-class.js";
+import { mismatchesOfNamed } from "../rules/volume-match.js";
+import { type ClaimName, createClaim, isBound, reserve } from "./handover.js";
+import { type Planner, type Request, requireKind } from "./request.js";
+import { planOf, retain, type Step, targetOf, waitUntil } from "./steps.js";
+
+function heirOf(volume: PersistentVolume, { options, namespace }: Request): ClaimName {
+  const former = volume.spec.claimRef;
+  const named =
+    options.to === undefined
+      ? { name: former?.name, namespace: namespace.given ?? former?.namespace }
+      : splitKey(options.to);
+  if (!named.name || named.name.includes("/") || named.namespace === "")
+    throw new UserError("name the claim that is to have the volume: --to NAMESPACE/NAME");
+  return { name: named.name, namespace: named.namespace ?? namespace.fallback };
+}
+
+function newClaim(volume: PersistentVolume, metadata: ClaimName): Step {
+  const { accessModes, capacity, volumeMode, volumeAttributesClassName } = volume.spec;
+  const spec = {
+    accessModes,
+    volumeMode,
+    volumeAttributesClassName,
+    storageClassName: classNameOf(volume),
+    resources: { requests: capacity },
+  };
+  return createClaim({ apiVersion: Claims.apiVersion, kind: Claims.kind, metadata, spec }, volume.metadata.name);
+}
+
+/** A reservation alone does not steer a claim: a volume with fewer access modes, or a provisioner, could come first. */
+function steer(claim: PersistentVolumeClaim, volume: PersistentVolume): Step[] {
+  const volumeName = volume.metadata.name;
+  if (isTerminating(claim)) throw new UserError(`${called(claim)} is being deleted`);
+  if (claim.spec.volumeName && claim.spec.volumeName !== volumeName) {
+    throw new UserError(
+      `${called(claim)} has volume ${claim.spec.volumeName}, which cannot be changed; choose another name with --to, or protect and delete that claim first`,
+    );
+  }
+  // Kubernetes binds a volume and a claim that name each other, however badly they fit.
+  const mismatches = mismatchesOfNamed(volume, claim).filter((mismatch) => mismatch !== "class");
+  if (mismatches.length > 0)
+    throw new UserError(`${called(claim)} does not fit: ${whyNot({ volume, mismatches }, claim)}`);
+  if (claim.spec.volumeName) return [];
+  return [
+    {
+      does: "patch",
+      says: `Set volumeName of ${called(claim)} to ${volumeName}`,
+      target: targetOf(claim),
+      patch: { spec: { volumeName } },
+    },
+  ];
+}
+
+export const rebind: Planner = (request, survey) => {
+  requireKind(request.reference, "rebind", Volumes);
+  const volume = lookUp(request.reference, survey) as PersistentVolume;
+  const heir = heirOf(volume, request);
+  const claim = survey.get(Claims, keyFor(heir.namespace, heir.name));
+  const hold = holdOf(volume, survey.claimNamedBy(volume));
+  if (hold.kind === "bound" && hold.claim === claim)
+    return planOf({ notes: [`${Called(volume)} is bound to ${called(claim)} already.`] });
+  if (isTerminating(volume))
+    throw new UserError(`${called(volume)} is being deleted; run \`stowage fix rescue\` on it first`);
+  if (volume.status?.phase === "Bound" || hold.kind === "bound" || hold.kind === "binding") {
+    throw new UserError(
+      `${called(volume)} is bound to claim ${keyFor(volume.spec.claimRef?.namespace, volume.spec.claimRef?.name ?? "")}; protect the volume and delete that claim first`,
+    );
+  }
+  const steering = claim ? steer(claim, volume) : [];
+  // A claim that had the volume before takes a reservation with no UID for another claim's.
+  const reservation = reserve(volume, heir, claim?.status?.phase === "Lost" ? claim.metadata.uid : null);
+  const handover = volume.spec.claimRef ? [...steering, reservation] : [reservation, ...steering];
+  return planOf({
+    steps: [
+      ...retain(volume),
+      ...handover,
+      ...(claim ? [] : [newClaim(volume, heir)]),
+      ...waitUntil(isBound(heir, volume.metadata.name)),
+    ],
+    volumes: [volume.metadata.name],
+    notes: [`In the claim's manifest, set volumeName: ${volume.metadata.name}. The volume says Retain, and stays so.`],
+  });
+};

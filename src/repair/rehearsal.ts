@@ -1,0 +1,57 @@
+import { messageOf, UserError } from "../kube/errors.js";
+import { StatusError } from "../kube/status.js";
+import { isGrave, type Preview } from "../plan/preview.js";
+import { rehearse } from "../plan/rehearse.js";
+import type { Source } from "../plan/source.js";
+import { perform } from "./perform.js";
+import type { Plan } from "./steps.js";
+
+export interface Verdict {
+  /** Why the repair must not go ahead. Empty if it may. */
+  objections: string[];
+  /** What else the rehearsal showed. */
+  remarks: string[];
+}
+
+export function judge({ volumes, snapshots, warnings, anyway }: Preview, plan: Plan): Verdict {
+  // Trouble that was coming anyway counts only where the repair is meant to end it.
+  const outcomes = [...volumes, ...anyway.volumes.filter(({ name }) => plan.volumes.includes(name))];
+  const harmed = outcomes.filter(
+    ({ name, fate }) =>
+      (isGrave(fate) || fate === "unknown") && !(fate === "destroyed" && plan.destroys.includes(name)),
+  );
+  const messages = (...codes: string[]): string[] =>
+    warnings.filter(({ code }) => codes.includes(code)).map(({ message }) => message);
+  return {
+    objections: [
+      ...harmed.map(
+        ({ name, claim, fate, because }) =>
+          `volume ${name}${claim ? ` of claim ${claim}` : ""} would be ${fate}: ${because.join(" → ")}`,
+      ),
+      ...snapshots.map(
+        ({ snapshot, fate, because }) => `snapshot ${snapshot} would be ${fate}: ${because.join(" → ")}`,
+      ),
+      ...messages("empty-disk"),
+    ],
+    remarks: messages("wedged", "pending-claim"),
+  };
+}
+
+/** Takes a plan's steps, from the one at `first`, in a fork of the cluster. */
+export async function rehearsePlan(source: Source, plan: Plan, first: number): Promise<Verdict> {
+  const failures: string[] = [];
+  const preview = await rehearse(source, async ({ cluster, settle }) => {
+    const waitFor = async (check: () => Promise<boolean>): Promise<boolean> => (await check()) || settle().then(check);
+    for (const step of plan.steps.slice(first)) {
+      try {
+        await perform(step, { cluster, waitFor, keep: async () => {} });
+      } catch (error) {
+        if (!(error instanceof UserError || error instanceof StatusError)) throw error;
+        failures.push(`the step "${step.says}" fails: ${messageOf(error)}`);
+        return;
+      }
+    }
+  });
+  const verdict = judge(preview, plan);
+  return { ...verdict, objections: [...failures, ...verdict.objections] };
+}

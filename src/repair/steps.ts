@@ -1,0 +1,138 @@
+import { called } from "../doctor/words.js";
+import type { Propagation } from "../kube/cluster.js";
+import { isRecord, sameJson, valueAt } from "../kube/json.js";
+import { type Kind, Volumes } from "../kube/kinds.js";
+import { keyOf } from "../kube/metadata.js";
+import type { Draft, KubeObject, PersistentVolume, Quantity } from "../kube/objects.js";
+import { guessKind } from "../kube/plural.js";
+import { compareQuantities } from "../kube/quantity.js";
+
+/* A repair is plain data, so that a journal can hold it and a fork can take the very same steps. */
+
+/** With a UID, that one object; without, whichever has the name. */
+export interface Target {
+  kind: Kind;
+  key: string;
+  uid?: string;
+}
+
+/** Something that is true of the cluster, or not. */
+export interface Fact extends Target {
+  /** In words that complete "waiting until" and "it is no longer true that". */
+  says: string;
+  gone?: true;
+  /** Fields that the object has, where null stands for an absent one. */
+  has?: object;
+  hasNot?: object;
+  atLeast?: { path: string[]; size: Quantity };
+}
+
+interface Guarded {
+  says: string;
+  /** Read afresh just before the write. */
+  requires?: Fact[];
+  /** Shows that the step was taken already, by a run that then crashed. */
+  unless?: Fact;
+}
+
+export type Step = Guarded &
+  (
+    | { does: "patch"; target: Target; patch: object; removes?: true }
+    | { does: "taint"; target: Target; bootID: string | null }
+    | { does: "delete"; target: Target; propagation?: Propagation; ifOrphan?: true }
+    | { does: "create"; target: Target; draft: Draft; identity: object }
+    | { does: "wait"; until: Fact[] }
+  );
+
+export interface Plan {
+  steps: Step[];
+  /** Who stops, and for how long. Empty if nothing does. */
+  downtime: string[];
+  /** What the user has to know or do afterwards. */
+  notes: string[];
+  /** The volumes that it is about, none of which it may leave in danger. */
+  volumes: string[];
+  /** The volumes whose disks it sets out to destroy. */
+  destroys: string[];
+}
+
+export function planOf(parts: Partial<Plan>): Plan {
+  return { steps: [], downtime: [], notes: [], volumes: [], destroys: [], ...parts };
+}
+
+export function targetOf(object: KubeObject): Target {
+  return { kind: guessKind(object), key: keyOf(object), uid: object.metadata.uid };
+}
+
+/** Each item of a wanted list must be matched by some item of the actual one. */
+export function contains(actual: unknown, wanted: unknown): boolean {
+  if (wanted === null) return actual === undefined || actual === null;
+  if (Array.isArray(wanted))
+    return Array.isArray(actual) && wanted.every((item) => actual.some((other) => contains(other, item)));
+  if (!isRecord(wanted)) return wanted === undefined || sameJson(actual, wanted);
+  return Object.entries(wanted).every(([key, value]) => contains(valueAt(actual, [key]), value));
+}
+
+export function holds({ uid, gone, has, hasNot, atLeast }: Fact, object: KubeObject | undefined): boolean {
+  if (!object || (uid !== undefined && object.metadata.uid !== uid)) return gone === true;
+  const size = atLeast && String(valueAt(object, atLeast.path) ?? "0");
+  return (
+    !gone &&
+    contains(object, has) &&
+    !(hasNot && contains(object, hasNot)) &&
+    (!size || compareQuantities(size, atLeast.size) >= 0)
+  );
+}
+
+export function isGone(object: KubeObject): Fact {
+  return { ...targetOf(object), gone: true, says: `${called(object)} is gone` };
+}
+
+export function waitUntil(...until: Fact[]): Step[] {
+  const [first, ...others] = until;
+  return first
+    ? [
+        {
+          does: "wait",
+          says: `Wait until ${first.says}${others.length > 0 ? `, and likewise for ${others.length} more` : ""}`,
+          until,
+        },
+      ]
+    : [];
+}
+
+const RETAIN = { spec: { persistentVolumeReclaimPolicy: "Retain" } };
+
+export function isRetained(volume: PersistentVolume): Fact {
+  return { ...targetOf(volume), has: RETAIN, says: `${called(volume)} says Retain` };
+}
+
+export function retain(volume: PersistentVolume): Step[] {
+  if (contains(volume, RETAIN)) return [];
+  return [{ does: "patch", says: `Set ${called(volume)} to Retain`, target: targetOf(volume), patch: RETAIN }];
+}
+
+/** An object as it must be sent to be made again. */
+export function draftOf<T extends KubeObject>({ metadata, ...object }: T): Draft<T> {
+  const { name, namespace, labels, annotations, ownerReferences, finalizers, managedFields } = metadata;
+  return {
+    ...object,
+    status: undefined,
+    metadata: { name, namespace, labels, annotations, ownerReferences, finalizers, managedFields },
+  } as Draft<T>;
+}
+
+/** `identity` tells the object, made by an earlier run, from someone else's of the same name. */
+export function createStep(says: string, draft: Draft, identity: object): Step {
+  return { does: "create", says, target: { ...targetOf(draft as KubeObject), uid: undefined }, draft, identity };
+}
+
+export function createVolume(says: string, volume: Draft<PersistentVolume>): Step {
+  const { csi, claimRef } = volume.spec;
+  const holder = claimRef && { name: claimRef.name, namespace: claimRef.namespace };
+  return createStep(
+    says,
+    { ...volume, apiVersion: Volumes.apiVersion },
+    { spec: { csi: csi && { volumeHandle: csi.volumeHandle }, claimRef: holder } },
+  );
+}
