@@ -70,7 +70,7 @@ export class Engine<Files extends PathReclaimer & KubeletPorts["podFiles"] = Pat
   }
 
   /** Starts the controllers and nodes. Until then the store can be filled with nothing reacting. */
-  async start({ assumesConfig, onPerformed, ...ports, tally }: RunOptions = {}): Promise<void> {
+  async start({ assumesConfig, onPerformed, tally, ...ports }: RunOptions = {}): Promise<void> {
     const { featureGates, log } = this.options;
     const kubelet = new Kubelet({ machines: this.fleet, podFiles: this.files, assumesConfig, isHeld: ports.isHeld });
     const beats = heartbeat(this.fleet);
