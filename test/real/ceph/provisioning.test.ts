@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { connectDriver } from "../../../src/csi/client.js";
 import {
   Claims,
@@ -41,6 +41,13 @@ function contentsOf(kind: CephKind, name: string) {
   if (kind === "rbd") return sh("sh", "-c", 'rbd export "$0" - | head -c 1048576 | sha256sum', name);
   return withSubvolume(name, (folder) => readFileSync(join(folder, "file"), "utf8"));
 }
+
+// Scenarios that ran earlier do not wait for their volumes to go.
+beforeAll(() =>
+  eventually(async () =>
+    expect([...(await cluster.list(Volumes)), ...(await cluster.list(SnapshotContents))]).toEqual([]),
+  ),
+);
 
 describe.each(["driver", "controllers"] as const)("with the %s killed at each step", (victim) => {
   test.concurrent.each(KINDS)("%s: provisioning, copying and deleting leak nothing and lose nothing", async (kind) => {

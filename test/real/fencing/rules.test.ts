@@ -1,133 +1,26 @@
-import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { Channel } from "../../../src/csi/channel.js";
-import { connectDriver } from "../../../src/csi/client.js";
 import { CephClients, Fences } from "../../../src/kube/fence.js";
-import { Events, Nodes, Volumes } from "../../../src/kube/kinds.js";
+import { Nodes } from "../../../src/kube/kinds.js";
 import { RemoteCluster } from "../../../src/remote/remote-cluster.js";
 import {
   blocked,
-  type CephKind,
   cephAddress,
-  channelTo,
   clientKeys,
   cluster,
-  create,
   eventually,
   fenceOn,
   json,
   KINDS,
   LAB,
   NOT_BLOCKED,
-  nameInCeph,
   setKey,
   setTaint,
   sh,
   signal,
-  TAINT,
 } from "../lab.js";
-
-/* Each case calls the real driver, on real Ceph and a real API server. Its node is only a Node object, so that it can be put in any state at once. */
-
-const capability = { accessType: "mount", accessMode: "SINGLE_NODE_WRITER" } as const;
-const FIVE_YEARS = expect.closeTo(157_784_760, -3);
-let cases = 0;
-
-async function secretsOf(user: string) {
-  return { userID: user, userKey: (await json("ceph", "auth", "get-key", `client.${user}`)).key };
-}
-
-interface Setting {
-  key?: boolean;
-  published?: boolean;
-  inUse?: boolean;
-  ready?: boolean;
-  tainted?: boolean;
-}
-
-/** A volume that was staged on a node of its own, during the boot "first". */
-async function staged(
-  kind: CephKind,
-  { key = true, published = true, inUse = true, ready = false, tainted = true }: Setting = {},
-) {
-  const node = `case-${++cases}`;
-  const address = `10.98.0.${100 + cases}`;
-  const channel = channelTo(kind);
-  const driver = await connectDriver(channel);
-  const { volumeId } = await driver.createVolume({
-    name: node,
-    requiredBytes: 1n,
-    capabilities: [capability],
-    parameters: {},
-  });
-  const image = nameInCeph(volumeId);
-  if (key)
-    await Promise.all([
-      setKey(kind, image, `clientAddress/${node}`, address),
-      setKey(kind, image, `bootID/${node}`, "first"),
-    ]);
-  await create(Volumes, node, {
-    spec: {
-      capacity: { storage: "1Mi" },
-      accessModes: ["ReadWriteOnce"],
-      storageClassName: node,
-      csi: { driver: driver.name, volumeHandle: volumeId },
-    },
-  });
-
-  const publish = (name: string, bootID: string) => {
-    const spec = { driver: driver.name, node: name, bootID, addresses: { main: address } };
-    const body = { apiVersion: CephClients.apiVersion, kind: CephClients.kind, metadata: { name }, spec };
-    return cluster.patch(CephClients, name, { type: "apply", body });
-  };
-  const register = (name: string, bootID: string, taints: object[] = []) =>
-    create(Nodes, name, {
-      spec: { taints, unschedulable: true },
-      status: {
-        nodeInfo: { bootID },
-        conditions: [{ type: "Ready", status: ready ? "True" : "Unknown" }],
-        volumesInUse: inUse ? [`kubernetes.io/csi/${driver.name}^${volumeId}`] : [],
-      },
-    });
-  if (published) await publish(node, "first");
-  await register(node, "first", tainted ? [{ key: TAINT, effect: "NoExecute" }] : []);
-
-  return {
-    node,
-    address,
-    image,
-    volumeId,
-    channel,
-    publish,
-    register,
-    detach: (secrets?: Record<string, string>) => driver.controllerUnpublishVolume({ volumeId, nodeId: node, secrets }),
-    hasKey: async () => Object.keys(await clientKeys(kind, image)).some((name) => /clientaddress/i.test(name)),
-    async reboot() {
-      await cluster.patch(
-        Nodes,
-        node,
-        { type: "merge", body: { status: { nodeInfo: { bootID: "second" } } } },
-        { subresource: "status" },
-      );
-      await publish(node, "second");
-    },
-    lifted: () => eventually(async () => expect(await fenceOn(node)).toBeUndefined()),
-  };
-}
-
-type Staged = Awaited<ReturnType<typeof staged>>;
-
-async function expectRefusal(volume: Staged, why: RegExp, secrets?: Record<string, string>) {
-  await expect(volume.detach(secrets)).rejects.toThrow(why);
-  expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
-  await eventually(async () => {
-    const events = await cluster.list(Events, {
-      fieldSelector: `involvedObject.name=${volume.node},reason=DetachRefused`,
-    });
-    expect(events.map(({ message }) => message).join()).toMatch(why);
-  }, 20);
-}
+import { expectRefusal, FIVE_YEARS, pauseControllers, secretsOf, staged, withoutDefaultSecrets } from "./staged.js";
 
 describe.each(KINDS)("%s", (kind) => {
   test("a node that has let go loses its key, and is not blocked", async () => {
@@ -157,7 +50,9 @@ describe.each(KINDS)("%s", (kind) => {
       kind === "rbd"
         ? /"osd blocklist"', osd 'allow \*'$/
         : /"osd blocklist"', osd 'allow \*', mds 'allow \*', mgr 'allow rw'/;
-    await expectRefusal(volume, missing, await secretsOf("stowage-node"));
+    const secrets = await secretsOf("stowage-node");
+    await expect(volume.attach(secrets)).rejects.toThrow(missing);
+    await expectRefusal(volume, missing, secrets);
     expect(await volume.hasKey()).toBe(true);
     expect(await fenceOn(volume.node)).toBeUndefined();
   });
@@ -224,10 +119,7 @@ describe("detaching", () => {
 
   test("with no secret, the volume stays", async () => {
     const volume = await staged("rbd");
-    const path = join(LAB, "config.json");
-    const config = readFileSync(path, "utf8");
-    onTestFinished(() => writeFileSync(path, config));
-    writeFileSync(path, config.replaceAll("SecretRef", "Unused"));
+    withoutDefaultSecrets();
     await expectRefusal(volume, /no secret: .*controller-publish-secret-name/);
   });
 
@@ -266,6 +158,17 @@ describe("lifting", () => {
     expect(await blocked(volume.address)).toEqual({ address: theirs, range: undefined });
   });
 
+  test("the volume's own secret lifts its fence where the config file has none, with no controllers running", async () => {
+    const volume = await staged("rbd", { secret: { name: "controller", namespace: "stowage" } });
+    withoutDefaultSecrets();
+    await volume.detach(await secretsOf("stowage-controller"));
+    await pauseControllers();
+    await volume.reboot();
+    await setTaint(volume.node, false);
+    await sh("stowage", "fence", "lift", volume.node, "--csi-address", join(LAB, "rbd.sock"));
+    expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  });
+
   test("--force lifts a fence without proof", async () => {
     const volume = await staged("rbd");
     await volume.detach();
@@ -288,6 +191,7 @@ describe("lifting", () => {
       });
     const ranges = async () => Object.keys((await json("ceph", "osd", "dump")).range_blocklist);
     const networks = ["10.97.0.0/24", "fd00::7/128"];
+    expect(await volume.channel.call("identity.Identity", "GetIdentity")).toMatchObject({ name: "cephfs.csi.stowage" });
     await expect(call("FenceClusterNetwork", "0.0.0.0/0")).rejects.toThrow("InvalidArgument");
     await call("FenceClusterNetwork", ...networks);
     expect(await ranges()).toEqual(["cidr:10.97.0.0:0/24", "cidr:[fd00::7]:0/128"]);
@@ -311,8 +215,7 @@ describe("lifting", () => {
       volumeId: volume.volumeId,
       nodeId: node,
     });
-    await signal("rbd-controllers", "STOP");
-    onTestFinished(async () => void (await signal("rbd-controllers", "CONT")));
+    await pauseControllers();
     await setTaint(node, false);
 
     const plugin = new Channel(join(LAB, node, "lib/kubelet/plugins/rbd.csi.stowage/csi.sock"), 120_000);
