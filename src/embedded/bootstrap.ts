@@ -41,7 +41,7 @@ export async function furnish(cluster: Cluster, { defaultClass }: { defaultClass
         namespace: "default",
         labels: { component: "apiserver", provider: "kubernetes" },
       },
-      spec: { ports: [{ name: "https", port: 443 }] },
+      spec: { clusterIP: "10.96.0.1", ports: [{ name: "https", port: 443 }] },
     }),
     defaultClass && ensureExists(cluster, StorageClasses, standard),
   ]);

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { selfSignedCertificate } from "./certificate.js";
 
 export interface Credentials {
   token: string;
@@ -6,34 +7,8 @@ export interface Credentials {
   cert: string;
 }
 
-const DAY_MS = 86_400_000;
-let keyPair: Promise<Omit<Credentials, "token">> | undefined;
-
-async function newKeyPair(): Promise<Omit<Credentials, "token">> {
-  const { default: selfsigned } = await import("selfsigned");
-  const { private: key, cert } = await selfsigned.generate([{ name: "commonName", value: "stowage" }], {
-    keyType: "ec",
-    algorithm: "sha256",
-    notBeforeDate: new Date(Date.now() - DAY_MS),
-    notAfterDate: new Date(Date.now() + 20 * 365 * DAY_MS),
-    extensions: [
-      { name: "basicConstraints", cA: true },
-      {
-        name: "subjectAltName",
-        altNames: [
-          { type: 7, ip: "127.0.0.1" },
-          { type: 2, value: "localhost" },
-        ],
-      },
-    ],
-  });
-  return { key, cert };
-}
-
-/** Clusters in one process share a certificate, which is slow to make, and each has a token of its own. */
-export async function newCredentials(): Promise<Credentials> {
-  keyPair ??= newKeyPair();
-  return { ...(await keyPair), token: randomBytes(32).toString("base64url") };
+export function newCredentials(): Credentials {
+  return { ...selfSignedCertificate(), token: randomBytes(32).toString("base64url") };
 }
 
 export function kubeconfigFor(

@@ -135,10 +135,8 @@ async function assemble(
   const directory = chosen ?? new DataDirectory(root);
   // The format is on record before anything else is written.
   if (durable && state === NEW_STATE) await directory.saveState(state);
-  const [credentials, store] = await Promise.all([
-    state.credentials ?? newCredentials(),
-    durable ? openDurableStore(directory.store) : Store.inMemory(),
-  ]);
+  const credentials = state.credentials ?? newCredentials();
+  const store = durable ? await openDurableStore(directory.store) : Store.inMemory();
 
   const engine = new Engine({
     store,

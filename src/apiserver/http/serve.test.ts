@@ -2,19 +2,15 @@ import { once } from "node:events";
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import { CoreV1Api, Exec, KubeConfig, makeInformer } from "@kubernetes/client-node";
-import { generate } from "selfsigned";
 import { expect, onTestFinished, test, vi } from "vitest";
 import WebSocket from "ws";
 import { CLAIMS, CORE, claim, pod, testApi } from "../../../test/support/api.js";
+import { selfSignedCertificate } from "../../embedded/certificate.js";
 import { UserError } from "../../kube/errors.js";
 import { Pods } from "../../kube/kinds.js";
 import { serveApi } from "./serve.js";
 
-const { private: key, cert } = await generate([{ name: "commonName", value: "test" }], {
-  keyType: "ec",
-  algorithm: "sha256",
-  extensions: [{ name: "subjectAltName", altNames: [{ type: 7, ip: "127.0.0.1" }] }],
-});
+const { key, cert } = selfSignedCertificate();
 
 /** Its exec copies input to output, and exits with 7 at the end of the input. */
 async function served() {

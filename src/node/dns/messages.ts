@@ -1,4 +1,12 @@
-import { AUTHORITATIVE_ANSWER, decode, encode, type Packet, RECURSION_DESIRED, TRUNCATED_RESPONSE } from "dns-packet";
+import {
+  AUTHORITATIVE_ANSWER,
+  decode,
+  encode,
+  type Packet,
+  RECURSION_AVAILABLE,
+  RECURSION_DESIRED,
+  TRUNCATED_RESPONSE,
+} from "dns-packet";
 import type { View } from "../../runtime/view.js";
 import { recordsOf } from "./records.js";
 
@@ -20,7 +28,8 @@ export function replyTo(message: Buffer, transport: "udp" | "tcp", view: View): 
 
   const records = recordsOf(question.name, view);
   const outcome = records === "foreign" ? REFUSED : AUTHORITATIVE_ANSWER | (records === "unknown" ? NXDOMAIN : 0);
-  const flags = outcome | ((query.flags ?? 0) & RECURSION_DESIRED);
+  // nslookup complains of a server that does not offer recursion, though no name here needs it.
+  const flags = outcome | RECURSION_AVAILABLE | ((query.flags ?? 0) & RECURSION_DESIRED);
   let answers = Array.isArray(records) ? records.filter(({ type }) => type === question.type || type === "CNAME") : [];
   const reply = (extraFlags = 0): Buffer =>
     encode({ type: "response", id: query.id, flags: flags | extraFlags, questions: [question], answers });
