@@ -101,10 +101,10 @@ export function launchStowage(): Promise<Contender> {
 }
 
 /** Its keys and certificates are made before the clock starts, and its controllers' rate limits are lifted. */
-export function launchKubernetes(): Promise<Contender> {
+export function launchKubernetes({ controllers = true, extraFlags = [] as string[] } = {}): Promise<Contender> {
   return contend(async (folder) => {
     const [etcdPort, peerPort, port] = [await freePort(), await freePort(), await freePort()];
-    const credentials = await newCredentials();
+    const credentials = newCredentials();
     const file = async (name: string, text: string): Promise<string> => {
       await writeFile(join(folder, name), text, { mode: 0o600 });
       return join(folder, name);
@@ -139,8 +139,9 @@ export function launchKubernetes(): Promise<Contender> {
         `--listen-peer-urls=http://127.0.0.1:${peerPort}`,
       ]);
       await until("etcd", () => isOpen(etcdPort));
-      start("kube-apiserver", serverFlags);
+      start("kube-apiserver", [...serverFlags, ...extraFlags]);
       await becomesReady(kubeconfig);
+      if (!controllers) return;
       start("kube-controller-manager", [
         `--kubeconfig=${kubeconfig}`,
         "--leader-elect=false",

@@ -97,7 +97,7 @@ export async function runAgainst(
   { input, onOutput }: Console,
 ): Promise<CommandRun> {
   const session = new Session(fork);
-  const credentials = await newCredentials();
+  const credentials = newCredentials();
   const scratch = await mkdtemp(join(tmpdir(), "stowage-plan-"));
   const serving = await serveApi(fork.engine.api, {
     token: credentials.token,

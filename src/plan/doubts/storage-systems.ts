@@ -39,7 +39,7 @@ export function storageSystemsOf(origin: Origin): (object: KubeObject, isCustom:
   );
   const drivers = [...new Set(volumes.flatMap(driverOf))].map((name) => ({
     name,
-    words: wordsOf(name).filter((word) => !COMMON_WORDS.has(word)),
+    words: wordsOf(name).filter((word) => word.length > 2 && !COMMON_WORDS.has(word)),
   }));
 
   return (object, isCustom) => {

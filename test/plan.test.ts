@@ -1,0 +1,317 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import {
+  barePodSpec,
+  claim,
+  clusterWith,
+  object,
+  pod,
+  podUsing,
+  snapshot,
+  snapshotClass,
+  statefulSet,
+  storageClass,
+  volume,
+  withMetadata,
+  workload,
+} from "./support/manifests.js";
+import { clientFor, scratchFolder } from "./support/processes.js";
+
+const CHART = join(import.meta.dirname, "charts/store");
+const inNow = { storageClassName: "now" };
+const spare = [storageClass("now"), claim("spare", inNow)];
+const scaleDeletes = { persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } };
+
+/** Previews a command, and checks that the cluster itself was left exactly as it was. */
+async function plan(cluster, command, { flags = [], input = "" } = {}) {
+  const state = async () =>
+    Promise.all(["pv", "pvc", "pods", "sts", "secrets", "namespaces"].map((kind) => cluster.list(kind)));
+  const before = await state();
+  const words = Array.isArray(command) ? command : command.split(" ");
+  const { status, stdout, stderr } = await clientFor("stowage", cluster.kubeconfig).attempt(
+    ["plan", "-o", "json", ...flags, "--", ...words],
+    input,
+  );
+  expect(await state()).toEqual(before);
+  expect(stdout, stderr).not.toBe("");
+  const report = JSON.parse(stdout);
+  const fates = Object.fromEntries(
+    report.volumes.map(({ claim, name, fate }) => [claim?.replace("default/", "") ?? name, fate]),
+  );
+  return { ...report, status, stderr, fates, codes: report.warnings.map(({ code }) => code) };
+}
+
+const ownedBy = (manifest, { apiVersion, kind, metadata: { name, uid } }) =>
+  withMetadata(manifest, { ownerReferences: [{ apiVersion, kind, name, uid }] });
+
+describe("fates", () => {
+  test("setting Retain on claims protects nothing, and the deletion after it is caught", async () => {
+    const cluster = await clusterWith(spare);
+    const patch = ["kubectl", "patch", "pvc/spare", "-p", '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'];
+    expect(await plan(cluster, patch)).toMatchObject({
+      status: 0,
+      volumes: [],
+      stderr: expect.stringContaining("unknown field"),
+    });
+    await clientFor("kubectl", cluster.kubeconfig)(...patch.slice(1));
+    const { status, volumes } = await plan(cluster, "kubectl delete pvc spare");
+    expect({ status, volumes }).toMatchObject({
+      status: 2,
+      volumes: [{ fate: "destroyed", snapshots: [], toKeep: expect.stringContaining("kubectl patch pv pvc-") }],
+    });
+  });
+
+  test("a wait that would never end is cut short, and the disk is doomed", async () => {
+    const cluster = await clusterWith([statefulSet("db", 1)]);
+    const preview = await plan(cluster, "kubectl delete pvc data-db-0");
+    expect(preview).toMatchObject({ status: 2, fates: { "data-db-0": "doomed" }, codes: ["empty-disk"] });
+    expect(preview.command.waitedFor).toBe(
+      "the deletion of PersistentVolumeClaim default/data-db-0, which Pod db-0 uses",
+    );
+    expect(preview.volumes[0].because).toContain("Pod db-0 is restarted or removed");
+  });
+
+  test("a scale-down that an unready pod holds up is doomed, not harmless", async () => {
+    const cluster = await clusterWith([statefulSet("db", 2, scaleDeletes)]);
+    await cluster.patch("pod/db-0", { metadata: { annotations: { "stowage/state": "unready" } } });
+    expect((await plan(cluster, "kubectl scale sts db --replicas 1")).fates).toEqual({ "data-db-1": "doomed" });
+  });
+
+  test("a snapshot is a way back only if it survives, and two volumes of one disk share its fate", async () => {
+    const cluster = await clusterWith([
+      ...spare,
+      snapshotClass("snaps"),
+      snapshot("monday", { persistentVolumeClaimName: "spare" }, "snaps"),
+    ]);
+    const { csi } = (await cluster.get(await cluster.volumeOf("spare"))).spec;
+    await cluster.apply(volume("twin", { hostPath: undefined, csi, storageClassName: "other" }));
+    const alone = await plan(cluster, "kubectl delete pvc spare");
+    expect(alone).toMatchObject({
+      fates: { spare: "destroyed", twin: "destroyed" },
+      volumes: [{ snapshots: ["default/monday"] }, {}],
+    });
+    const both = await plan(cluster, "kubectl delete pvc/spare volumesnapshot/monday");
+    expect(both).toMatchObject({
+      volumes: [{ snapshots: [] }, {}],
+      snapshots: [{ snapshot: "default/monday", fate: "destroyed", toKeep: expect.any(String) }],
+    });
+  });
+
+  test("a provisioner that hands out paths destroys them too", async () => {
+    const annotations = { "pv.kubernetes.io/provisioned-by": "example.com/nfs" };
+    const share = volume("share", {
+      hostPath: undefined,
+      nfs: { server: "files", path: "/a" },
+      persistentVolumeReclaimPolicy: "Delete",
+    });
+    const cluster = await clusterWith([withMetadata(share, { annotations }), claim("data", { storageClassName: "" })]);
+    expect((await plan(cluster, "kubectl delete pvc data")).fates).toEqual({ data: "destroyed" });
+  });
+
+  test.for([
+    "kubectl delete pod db-0 --force --grace-period=0",
+    "kubectl delete volumeattachment --all",
+    "kubectl delete node node-1",
+    "kubectl taint node node-1 node.kubernetes.io/out-of-service=nodeshutdown:NoExecute",
+    'kubectl patch pv VOLUME -p {"spec":{"claimRef":null}}',
+  ])("%s puts the disk at risk", async (command) => {
+    const cluster = await clusterWith([statefulSet("db", 1)]);
+    expect(await plan(cluster, command.replace("pv VOLUME", await cluster.volumeOf("data-db-0")))).toMatchObject({
+      status: 2,
+      fates: { "data-db-0": "at-risk" },
+    });
+  });
+
+  test("a retained volume is released, and leaked once its object goes", async () => {
+    const cluster = await clusterWith([volume("v"), claim("data", { storageClassName: "" })]);
+    expect(await plan(cluster, "kubectl delete pvc data")).toMatchObject({ status: 0, fates: { data: "released" } });
+    expect(await plan(cluster, "kubectl delete pvc/data pv/v")).toMatchObject({ status: 0, fates: { data: "leaked" } });
+  });
+
+  test("warnings tell of a wedged rollout, a Pending claim and old data", async () => {
+    const cluster = await clusterWith([
+      claim("data"),
+      workload("Deployment", "web", podUsing("data")),
+      statefulSet("db", 1),
+    ]);
+    await cluster.delete("sts/db");
+    expect((await plan(cluster, "kubectl rollout restart deploy/web")).codes).toEqual(["wedged"]);
+    const input = JSON.stringify({
+      ...object("v1", "List"),
+      items: [claim("typo", { storageClassName: "standart" }), statefulSet("db", 1)],
+    });
+    expect(await plan(cluster, "kubectl apply -f -", { input })).toMatchObject({
+      status: 0,
+      codes: ["pending-claim", "old-data"],
+    });
+  });
+});
+
+describe("limits", () => {
+  const names = { kind: "Database", plural: "databases" };
+  const versions = [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }];
+  const definition = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "databases.example.com", {
+    spec: { group: "example.com", scope: "Namespaced", names, versions },
+  });
+  const database = (name) => object("example.com/v1", "Database", name);
+
+  test("a custom resource reaches what it owns and what bears its name, and nothing else", async () => {
+    const cluster = await clusterWith([definition, ...spare, claim("data-orders-0", inNow), database("unrelated")]);
+    const [orders] = await cluster.apply(database("orders"));
+    await cluster.apply(ownedBy(claim("journal", inNow), orders));
+    expect(await plan(cluster, "kubectl label database orders a=b")).toMatchObject({
+      status: 3,
+      fates: { journal: "unknown", "data-orders-0": "unknown" },
+      untouched: 1,
+    });
+    expect((await plan(cluster, "kubectl delete database orders")).fates).toEqual({
+      journal: "destroyed",
+      "data-orders-0": "unknown",
+    });
+    expect((await plan(cluster, "kubectl delete crd databases.example.com")).fates).toEqual({
+      journal: "destroyed",
+      "data-orders-0": "unknown",
+    });
+    expect(await plan(cluster, "kubectl delete database unrelated")).toMatchObject({ status: 0, volumes: [] });
+  });
+
+  test("removing a driver reaches its disks alone", async () => {
+    const cluster = await clusterWith([
+      ...spare,
+      storageClass("gp3", { provisioner: "ebs.csi.aws.com" }),
+      claim("cloud", { storageClassName: "gp3" }),
+      ...["ebs-csi-controller", "aws-load-balancer"].map((name) => workload("Deployment", name, barePodSpec())),
+    ]);
+    expect((await plan(cluster, "kubectl delete deploy ebs-csi-controller")).fates).toEqual({ cloud: "unknown" });
+    expect((await plan(cluster, "kubectl delete csidriver local.csi.stowage")).fates).toEqual({ spare: "unknown" });
+    expect((await plan(cluster, "kubectl delete deploy aws-load-balancer")).status).toBe(0);
+  });
+
+  test("a foreign finalizer, or a webhook that matches, is never passed over", async () => {
+    const rules = [{ operations: ["UPDATE"], apiGroups: ["apps"], apiVersions: ["v1"], resources: ["statefulsets"] }];
+    const webhooks = [
+      {
+        name: "tuner.example.com",
+        rules,
+        clientConfig: { url: "https://tuner.invalid" },
+        sideEffects: "None",
+        admissionReviewVersions: ["v1"],
+      },
+    ];
+    const finalizers = ["example.com/backup"];
+    const cluster = await clusterWith([
+      storageClass("now"),
+      withMetadata(claim("held", inNow), { finalizers }),
+      withMetadata(statefulSet("db", 1), { finalizers }),
+      object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "tuner", { webhooks }),
+    ]);
+    expect(await plan(cluster, "kubectl delete pvc held --wait=false")).toMatchObject({
+      fates: { held: "doomed" },
+      limits: [expect.stringContaining("example.com/backup")],
+    });
+    expect((await plan(cluster, "kubectl delete sts db --wait=false")).fates).toEqual({ "data-db-0": "unknown" });
+    expect((await plan(cluster, "kubectl set image sts/db main=app:2")).fates).toEqual({ "data-db-0": "unknown" });
+    expect((await plan(cluster, "kubectl label pvc held a=b")).status).toBe(0);
+  });
+
+  test("Helm's release is read when it asks, and only a hook with access clouds the answer", async () => {
+    const cluster = await clusterWith();
+    await clientFor("helm", cluster.kubeconfig)("install", "shop", CHART, "--wait");
+    const upgrade = (values) => plan(cluster, ["helm", "upgrade", "shop", CHART, "--wait", "--set", values]);
+    expect((await upgrade("replicas=1,uploads=false")).fates).toEqual({
+      "data-db-1": "destroyed",
+      uploads: "destroyed",
+    });
+    expect(await upgrade("hook.mountsUploads=true")).toMatchObject({ status: 3, fates: { uploads: "unknown" } });
+    await clientFor("kubectl", cluster.kubeconfig)(
+      "create",
+      "rolebinding",
+      "all",
+      "--clusterrole=admin",
+      "--serviceaccount=default:default",
+    );
+    expect(Object.values((await upgrade("replicas=2")).fates)).toEqual(["unknown", "unknown", "unknown"]);
+  });
+
+  test("a drain that a budget stops is never exit 0", async () => {
+    const budget = object("policy/v1", "PodDisruptionBudget", "db", {
+      spec: { minAvailable: 1, selector: { matchLabels: { app: "db" } } },
+    });
+    const cluster = await clusterWith([statefulSet("db", 1), budget]);
+    const { status, command } = await plan(cluster, "kubectl drain node-1");
+    expect({ status, command }).toMatchObject({
+      status: 3,
+      command: { cutShort: true, waitedFor: expect.stringContaining("disruption budget") },
+    });
+  });
+
+  test("what a saved file lacks is not taken to be gone", async () => {
+    const cluster = await clusterWith([
+      ...spare,
+      claim("data"),
+      workload("Deployment", "web", podUsing("data")),
+      statefulSet("db", 1),
+    ]);
+    const file = join(await scratchFolder(), "saved.yaml");
+    const from = async (kinds, command, input = "") => {
+      await writeFile(file, await clientFor("kubectl", cluster.kubeconfig)("get", kinds, "-o", "yaml"));
+      return plan(cluster, command, { flags: ["--from", file], input });
+    };
+    expect(await from("pvc", "kubectl delete pvc spare")).toMatchObject({ status: 3, fates: { spare: "unknown" } });
+    expect(await from("pv,pods", "kubectl create namespace other")).toMatchObject({
+      status: 0,
+      anyway: { volumes: [] },
+    });
+    expect((await from("pv,pvc,pods,rs", "kubectl delete deploy web")).fates).toEqual({ data: "unknown" });
+    expect(
+      (
+        await from(
+          "pv,pvc,pods,sts",
+          "kubectl apply --server-side --force-conflicts -f -",
+          JSON.stringify(statefulSet("db", 2)),
+        )
+      ).fates,
+    ).toEqual({ "data-db-0": "unknown" });
+  });
+});
+
+test("a redacted export hides values, and previews as the cluster does", async () => {
+  const containers = [
+    { name: "main", image: "app:1", args: ["--password=hunter2"], env: [{ name: "PASSWORD", value: "hunter2" }] },
+  ];
+  const set = statefulSet("db", 2, scaleDeletes);
+  set.spec.template.spec = { containers };
+  const cluster = await clusterWith([
+    object("v1", "Secret", "key", { stringData: { key: "hunter2" } }),
+    pod("idle", "absent"),
+  ]);
+  await clientFor("kubectl", cluster.kubeconfig).attempt(["apply", "-f", "-"], JSON.stringify(set));
+  const [owner] = await cluster.apply(object("v1", "ConfigMap", "owner", { data: { key: "hunter2" } }));
+  await cluster.apply(ownedBy(claim("owned"), owner));
+
+  const file = join(await scratchFolder(), "cluster.json");
+  const stowage = clientFor("stowage", cluster.kubeconfig);
+  expect(await stowage("export")).toMatch(/hunter2.*managedFields|managedFields.*hunter2/);
+  await stowage("export", "--redact", file);
+  expect(await readFile(file, "utf8")).not.toMatch(/hunter2|"Secret"/);
+  expect(await plan(cluster, "kubectl scale sts db --replicas 1", { flags: ["--from", file] })).toMatchObject({
+    fates: { "data-db-1": "destroyed" },
+    limits: [],
+  });
+  const { stdout } = await stowage.attempt([
+    "plan",
+    "-o",
+    "markdown",
+    "--from",
+    file,
+    "--",
+    "kubectl",
+    "scale",
+    "sts/db",
+    "--replicas=1",
+  ]);
+  expect(stdout).toMatch(
+    /^### Stowage: 1 disk destroyed \(1Gi\), 1 untouched\n\n.*\n.*\n\| \*\*destroyed\*\* \| default\/data-db-1 \|/,
+  );
+});

@@ -1,0 +1,168 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import fc from "fast-check";
+import { expect, vi } from "vitest";
+import { Claims, Deployments, Namespaces, Pods, StatefulSets, Volumes } from "../../src/kube/kinds.js";
+import { keyOf } from "../../src/kube/metadata.js";
+import { guessKind } from "../../src/kube/plural.js";
+import { RemoteCluster } from "../../src/remote/remote-cluster.js";
+import { claim, object, statefulSet, storageClass, withMetadata, workload } from "./manifests.js";
+import { clientFor } from "./processes.js";
+
+const policy = fc.constantFrom("Retain", "Delete", "Delete");
+const COMMANDS = [
+  "scale sts db --replicas 0",
+  "scale sts db --replicas 1",
+  "delete sts db",
+  "delete sts db --cascade=orphan",
+  "delete sts db --cascade=foreground",
+  'patch sts db -p {"spec":{"ordinals":{"start":1}}}',
+  'patch sts db -p {"spec":{"replicas":1,"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Delete"}}}',
+  "rollout restart sts db",
+  "delete pod db-0",
+  "delete pods --all --wait=false",
+  "delete pvc data-db-0 --wait=false",
+  "delete pvc spare",
+  "delete pvc --all --wait=false",
+  "delete deploy web",
+  "delete deploy/web pvc/uploads --wait=false",
+  "delete sts,deploy,pvc --all --wait=false",
+  "delete configmap keeper",
+  "delete namespace NAMESPACE --wait=false",
+  "delete pv SPARE --wait=false",
+  "delete pv/SPARE pvc/spare --wait=false",
+];
+const PRELUDES = [
+  "",
+  "",
+  "scale sts db --replicas 1",
+  "delete pvc uploads --wait=false",
+  "delete pvc data-db-0 --wait=false",
+  "delete pv SPARE --wait=false",
+];
+
+const trial = fc.record({
+  replicas: fc.integer({ min: 1, max: 3 }),
+  podManagementPolicy: fc.constantFrom("OrderedReady", "Parallel"),
+  persistentVolumeClaimRetentionPolicy: fc.record({ whenScaled: policy, whenDeleted: policy }),
+  reclaim: fc.record({ db: policy, uploads: policy, spare: policy }),
+  prelude: fc.constantFrom(...PRELUDES),
+  command: fc.constantFrom(...COMMANDS),
+});
+
+/** Random clusters and commands, the same for the same seed. */
+export const trials = (count, seed = 5) =>
+  fc
+    .sample(trial, { numRuns: count, seed, unbiased: true })
+    .map((drawn, index) => ({ ...drawn, namespace: `trial-${seed}-${index}` }));
+
+function manifestsOf(
+  { replicas, podManagementPolicy, persistentVolumeClaimRetentionPolicy, reclaim, namespace },
+  keeperUid,
+) {
+  const classOf = (reclaimPolicy) => ({ storageClassName: `${namespace}-${reclaimPolicy.toLowerCase()}` });
+  const podSpec = {
+    terminationGracePeriodSeconds: 1,
+    containers: [{ name: "main", image: "busybox:1.36", volumeMounts: [{ name: "data", mountPath: "/data" }] }],
+  };
+  const set = statefulSet(
+    "db",
+    replicas,
+    { podManagementPolicy, persistentVolumeClaimRetentionPolicy },
+    classOf(reclaim.db),
+  );
+  set.spec.template.spec = podSpec;
+  const spare = claim("spare", classOf(reclaim.spare));
+  spare.metadata.ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "keeper", uid: keeperUid }];
+  return [
+    ...["Retain", "Delete"].map((reclaimPolicy) =>
+      storageClass(classOf(reclaimPolicy).storageClassName, { reclaimPolicy }),
+    ),
+    set,
+    spare,
+    claim("uploads", classOf(reclaim.uploads)),
+    workload("Deployment", "web", {
+      ...podSpec,
+      volumes: [{ name: "data", persistentVolumeClaim: { claimName: "uploads" } }],
+    }),
+  ];
+}
+
+/** Previews a command, runs it for real, and checks that exactly the disks that were said to go went. */
+export async function checkPreview(drawn, { kubeconfig, diskExists, quietMs }) {
+  const { namespace } = drawn;
+  const kubectl = (...words) => clientFor("kubectl", kubeconfig)("-n", namespace, ...words);
+  const api = RemoteCluster.fromKubeconfig({ kubeconfig });
+  const items = async (...kinds) => (await Promise.all(kinds.map((kind) => api.list(kind, { namespace })))).flat();
+  const eventually = (check) => vi.waitFor(check, { timeout: 300_000, interval: quietMs / 4 });
+  const volumes = async () => (await items(Volumes)).filter(({ spec }) => spec.claimRef?.namespace === namespace);
+  const quiet = async () => {
+    const state = async () =>
+      [...(await items(Pods, Claims)), ...(await volumes())].map(({ metadata }) => metadata.resourceVersion).join();
+    await eventually(async () => {
+      const before = await state();
+      await sleep(quietMs);
+      expect(await state()).toBe(before);
+      expect((await items(Pods)).filter(({ metadata }) => metadata.deletionTimestamp)).toEqual([]);
+    });
+  };
+
+  const create = (manifest) => {
+    const placed = ["Namespace", "StorageClass"].includes(manifest.kind)
+      ? manifest
+      : withMetadata(manifest, { namespace });
+    return api.create(guessKind(placed), placed);
+  };
+  await create(object("v1", "Namespace", namespace));
+  const keeper = await create(object("v1", "ConfigMap", "keeper"));
+  for (const manifest of manifestsOf(drawn, keeper.metadata.uid)) await create(manifest);
+  await eventually(async () => {
+    expect((await items(StatefulSets, Deployments)).map(({ status }) => status.readyReplicas)).toEqual([
+      drawn.replicas,
+      1,
+    ]);
+    expect((await api.get(Claims, `${namespace}/spare`)).status.phase).toBe("Bound");
+  });
+  const spare = (await api.get(Claims, `${namespace}/spare`)).spec.volumeName;
+  const wordsOf = (command) => command.replace("NAMESPACE", namespace).replace("SPARE", spare).split(" ");
+  if (drawn.prelude) await kubectl(...wordsOf(drawn.prelude));
+  await quiet();
+
+  const disks = (await volumes()).map(({ metadata, spec }) => ({ name: metadata.name, handle: spec.csi.volumeHandle }));
+  const gone = () =>
+    disks
+      .filter(({ handle }) => !diskExists(handle))
+      .map(({ name }) => name)
+      .sort();
+  const { stdout, stderr } = await clientFor("stowage", kubeconfig).attempt([
+    "plan",
+    "-o",
+    "json",
+    "--",
+    "kubectl",
+    "-n",
+    namespace,
+    ...wordsOf(drawn.command),
+  ]);
+  expect(stdout, stderr).not.toBe("");
+  const plan = JSON.parse(stdout);
+  const said = (outcomes, ...fates) =>
+    outcomes
+      .filter(({ name, fate }) => fates.includes(fate) && disks.some((disk) => disk.name === name))
+      .map(({ name }) => name)
+      .sort();
+  expect(said(plan.volumes, "unknown")).toEqual([]);
+
+  await kubectl(...wordsOf(drawn.command));
+  await eventually(() => expect(gone()).toEqual(expect.arrayContaining(said(plan.volumes, "destroyed"))));
+  await quiet();
+  expect(gone()).toEqual(said(plan.volumes, "destroyed"));
+
+  // Then every pod restarts, and the doomed disks go too.
+  const lost = said([...plan.volumes, ...plan.anyway.volumes], "destroyed", "doomed");
+  for (const pod of await items(Pods)) await api.delete(Pods, keyOf(pod));
+  await eventually(() => expect(gone()).toEqual(expect.arrayContaining(lost)));
+  await quiet();
+  expect(gone()).toEqual(lost);
+  if (!drawn.command.startsWith("delete namespace")) await api.delete(Namespaces, namespace);
+  api.close();
+}
