@@ -1,8 +1,10 @@
 import { availableParallelism, cpus } from "node:os";
-import { type Program, requirePrograms } from "../tools/programs.js";
+import { KUBECTL, type Program, requirePrograms } from "../tools/programs.js";
 import { firstBound, secondsToBind } from "./binding.js";
 import { launchKubernetes, launchStowage } from "./contenders.js";
+import { doctorAgainstParsing } from "./doctor.js";
 import { millisecondsPerReplica, secondsToStart } from "./library.js";
+import { costOfPreviewFromFile, secondsToPreviewLive } from "./plan.js";
 import { median, repeat, report } from "./report.js";
 
 const CLAIMS = 5000;
@@ -56,6 +58,31 @@ const RACES: Record<string, () => Promise<void>> = {
     });
   },
 
+  async plan() {
+    const { kubectl, stowage } = await secondsToPreviewLive(10_000);
+    report(
+      "Preview among 10,000 claims",
+      `kubectl get ${kubectl.toFixed(1)} s, plan ${stowage.toFixed(1)} s`,
+      stowage / kubectl,
+      { atMost: 1 },
+    );
+    const [small, large] = [await costOfPreviewFromFile(1000), await costOfPreviewFromFile(10_000)];
+    report(
+      "Preview of a file, ten times larger: time",
+      `1,000: ${small.seconds.toFixed(1)} s, 10,000: ${large.seconds.toFixed(1)} s`,
+      large.seconds / small.seconds,
+      { atMost: 12 },
+    );
+    report(
+      "Preview of a file, ten times larger: memory",
+      `1,000: ${small.megabytes.toFixed(0)} MB, 10,000: ${large.megabytes.toFixed(0)} MB`,
+      large.megabytes / small.megabytes,
+      { atMost: 12 },
+    );
+  },
+
+  doctor: doctorAgainstParsing,
+
   async replicas() {
     // Warmed up first, or the smaller set would be charged for compiling the code.
     await millisecondsPerReplica(1000);
@@ -77,6 +104,7 @@ if (unknown) {
   process.exit(1);
 }
 requirePrograms([
+  KUBECTL,
   kubernetesPart("kube-apiserver"),
   kubernetesPart("kube-controller-manager"),
   {

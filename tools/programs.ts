@@ -12,10 +12,13 @@ export interface Program {
   conda?: string;
   apt?: string;
   brew?: string;
+  /** A Debian package whose programs run straight from where it is unpacked, which needs no root. */
+  deb?: string;
 }
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const CONDA_PREFIX = join(ROOT, ".tools", "conda");
+const DEBIAN_PREFIX = join(ROOT, ".tools", "debian");
 /** Holds a link to each program that was found, and to the built `stowage`. */
 export const PROGRAMS_FOLDER = join(ROOT, ".tools", "bin");
 
@@ -52,6 +55,23 @@ export const BUBBLEWRAP: Program = {
   apt: "bubblewrap",
 };
 
+export const PROMETHEUS: Program = {
+  name: "prometheus",
+  wanted: "Prometheus",
+  versionArguments: ["--version"],
+  version: /^prometheus, version [23]\./,
+  deb: "prometheus",
+  brew: "prometheus",
+};
+/** conda-forge's Prometheus comes without it, and Debian moved it to a package of its own in version 13. */
+export const PROMTOOL: Program = {
+  ...PROMETHEUS,
+  name: "promtool",
+  wanted: "promtool",
+  version: /^promtool, version [23]\./,
+  deb: "promtool",
+};
+
 function output(file: string, words: string[]): string {
   const { stdout, stderr } = spawnSync(file, words, { encoding: "utf8", timeout: 20_000 });
   return `${stdout ?? ""}${stderr ?? ""}`;
@@ -60,6 +80,7 @@ function output(file: string, words: string[]): string {
 function find({ name, versionArguments, version }: Program): string | undefined {
   const folders = [
     join(CONDA_PREFIX, "bin"),
+    join(DEBIAN_PREFIX, "usr", "bin"),
     ...(process.env.PATH ?? "").split(delimiter).map((folder) => resolve(folder)),
   ];
   return folders
@@ -72,8 +93,15 @@ function isInstalled(manager: string): boolean {
   return spawnSync(manager, ["--version"]).status === 0;
 }
 
+/** Keeps package lists of its own, since the system's may be empty and only root can fill those. */
+const UNPACK = `mkdir -p "$0/lists/partial" && cd "$0" || exit
+apt() { apt-get -qq -o Dir::State::Lists="$0/lists" -o Dir::Cache="$0" -o APT::Sandbox::User="$(id -un)" "$@"; }
+apt update
+for package; do apt download "$package"; done
+for file in *.deb; do dpkg --extract "$file" . && rm "$file"; done`;
+
 /** The installers at hand, best first. Each takes the programs that are still missing. */
-function installers(): { key: "conda" | "apt" | "brew"; commands(packages: string[]): string[][] }[] {
+function installers(): { key: "conda" | "deb" | "apt" | "brew"; commands(packages: string[]): string[][] }[] {
   const conda = ["micromamba", "mamba", "conda"].find(isInstalled);
   const verb = (): string => (existsSync(join(CONDA_PREFIX, "conda-meta")) ? "install" : "create");
   return [
@@ -93,6 +121,10 @@ function installers(): { key: "conda" | "apt" | "brew"; commands(packages: strin
           ...packages,
         ],
       ],
+    },
+    isInstalled("apt-get") && {
+      key: "deb" as const,
+      commands: (packages: string[]) => [["sh", "-c", UNPACK, DEBIAN_PREFIX, ...packages]],
     },
     process.getuid?.() === 0 &&
       isInstalled("apt-get") && {

@@ -49,3 +49,17 @@ node:
     kubernetes.io/os: linux
   tolerations:
     - operator: Exists
+
+metrics:
+  # Runs `stowage metrics`, which reads the whole cluster and so gives every series.
+  enabled: false
+  resources: {}
+  # A PodMonitor and a PrometheusRule, with the labels by which your Prometheus selects them.
+  prometheusOperator:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"

@@ -16,9 +16,13 @@ const TEMPLATE_VOLUMES = [
   ["template", "spec", "volumes"],
 ];
 
+function hasTemplate({ spec }: KubeObject & { spec?: { template?: unknown; jobTemplate?: unknown } }): boolean {
+  return (spec?.template ?? spec?.jobTemplate) !== undefined;
+}
+
 /** The keys of the claims that an object's pod template names outright. */
 export function claimKeysInTemplate(object: KubeObject): string[] {
-  if (object.apiVersion === "v1" && !WORKLOAD_KINDS.some(({ kind }) => kind === object.kind)) return [];
+  if (!("template" in object) && !hasTemplate(object)) return [];
   const volumes = TEMPLATE_VOLUMES.map((path) => valueAt(object, path)).find(Array.isArray) ?? [];
   return volumes.flatMap((volume: PodVolume | null) =>
     keysFrom(volume?.persistentVolumeClaim?.claimName).map((name) => keyFor(object.metadata.namespace, name)),
@@ -60,7 +64,7 @@ export type Use = "pod" | "template" | "owned" | "unknown" | "none";
 export function useOf(claim: PersistentVolumeClaim, survey: Survey): Use {
   const { namespace, ownerReferences } = claim.metadata;
   if (survey.count(podsByClaim, keyOf(claim)) > 0) return "pod";
-  if (workloadsOf(claim, survey).length > 0) return "template";
+  if (setsOf(claim, survey).length + survey.count(templatesByClaim, keyOf(claim)) > 0) return "template";
   if (ownerReferences?.length) return "owned";
   return [Pods, ...WORKLOAD_KINDS].every((kind) => survey.sees(kind, namespace)) ? "none" : "unknown";
 }

@@ -31,7 +31,8 @@ const MOST_LISTED = 6;
 
 export function listed(items: readonly string[]): string {
   const rest = items.length - MOST_LISTED;
-  return new Intl.ListFormat("en-GB").format(rest > 1 ? [...items.slice(0, MOST_LISTED), `${rest} more`] : items);
+  const shown = rest > 1 ? [...items.slice(0, MOST_LISTED), `${rest} more`] : items;
+  return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}` : (shown[0] ?? "");
 }
 
 export function namesOf(objects: readonly KubeObject[]): string {

@@ -1,4 +1,7 @@
+import type { Cluster } from "../kube/cluster.js";
 import { messageOf, UserError } from "../kube/errors.js";
+import { Claims, objectsOf } from "../kube/kinds.js";
+import { isTerminating } from "../kube/metadata.js";
 import { StatusError } from "../kube/status.js";
 import { isGrave, type Preview } from "../plan/preview.js";
 import { rehearse } from "../plan/rehearse.js";
@@ -13,7 +16,7 @@ export interface Verdict {
   remarks: string[];
 }
 
-export function judge({ volumes, snapshots, warnings, anyway }: Preview, plan: Plan): Verdict {
+function judge({ volumes, snapshots, warnings, anyway }: Preview, plan: Plan): Verdict {
   // Trouble that was coming anyway counts only where the repair is meant to end it.
   const outcomes = [...volumes, ...anyway.volumes.filter(({ name }) => plan.volumes.includes(name))];
   const harmed = outcomes.filter(
@@ -37,9 +40,20 @@ export function judge({ volumes, snapshots, warnings, anyway }: Preview, plan: P
   };
 }
 
+/** A preview counts what a pod's restart does as coming anyway. When the repair restarts the pod, it is the repair's doing. */
+async function volumesOfDeletedClaims({ objects }: Source, fork: Cluster): Promise<string[]> {
+  const living = new Set(
+    (await fork.list(Claims)).filter((claim) => !isTerminating(claim)).map(({ metadata }) => metadata.uid),
+  );
+  return objectsOf(objects, Claims)
+    .filter((claim) => !isTerminating(claim) && !living.has(claim.metadata.uid))
+    .flatMap(({ spec }) => spec.volumeName ?? []);
+}
+
 /** Takes a plan's steps, from the one at `first`, in a fork of the cluster. */
 export async function rehearsePlan(source: Source, plan: Plan, first: number): Promise<Verdict> {
   const failures: string[] = [];
+  let deleted: string[] = [];
   const preview = await rehearse(source, async ({ cluster, settle }) => {
     const waitFor = async (check: () => Promise<boolean>): Promise<boolean> => (await check()) || settle().then(check);
     for (const step of plan.steps.slice(first)) {
@@ -51,7 +65,8 @@ export async function rehearsePlan(source: Source, plan: Plan, first: number): P
         return;
       }
     }
+    deleted = await volumesOfDeletedClaims(source, cluster);
   });
-  const verdict = judge(preview, plan);
+  const verdict = judge(preview, { ...plan, volumes: [...plan.volumes, ...deleted] });
   return { ...verdict, objections: [...failures, ...verdict.objections] };
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { deadNode, eventually, MISHAPS, site } from "../support/mishaps.js";
+import { deadNode, eventually, fileThrough, MISHAPS, site } from "../support/mishaps.js";
 import { clientFor } from "../support/processes.js";
 import { cluster, fenceOn, LAB, sh } from "./lab.js";
 
@@ -8,7 +8,7 @@ process.env.XDG_STATE_HOME = join(LAB, "state");
 const [kubectl, stowage] = ["kubectl", "stowage"].map((program) => clientFor(program, join(LAB, "kubeconfig")));
 const power = { stop: (node) => sh("ctl", "node", "stop", node), start: (node) => sh("ctl", "node", "start", node) };
 const siteFor = (name, driver = "local", parameters?) =>
-  site({ cluster, kubectl, stowage, name, provisioner: `${driver}.csi.stowage`, parameters });
+  site({ cluster, file: fileThrough(kubectl), stowage, name, provisioner: `${driver}.csi.stowage`, parameters });
 
 test.concurrent.each(Object.keys(MISHAPS).map((title, index) => [title, index]))("%s", async (title, index) => {
   const at = await siteFor(`repair-${index}`);

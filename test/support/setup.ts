@@ -1,6 +1,6 @@
-import { BUBBLEWRAP, HELM, JQ, KUBECTL, requirePrograms } from "../../tools/programs.js";
+import { BUBBLEWRAP, HELM, JQ, KUBECTL, PROMETHEUS, PROMTOOL, requirePrograms } from "../../tools/programs.js";
 
 /** Runs once before the tests, whose workers inherit the PATH that it sets. */
 export default function setup() {
-  requirePrograms([KUBECTL, HELM, JQ, BUBBLEWRAP]);
+  requirePrograms([KUBECTL, HELM, JQ, BUBBLEWRAP, PROMETHEUS, PROMTOOL]);
 }

@@ -1,0 +1,256 @@
+import { expect, onTestFinished, test } from "vitest";
+import { claim, pod, workload } from "../../test/support/api.js";
+import { startCluster } from "../embedded/start-cluster.js";
+import { groupKindOf } from "../kube/kinds.js";
+import { diagnose } from "./diagnose.js";
+import { SURVEYED_KINDS, Survey } from "./survey.js";
+
+const DRIVER = "local.csi.stowage";
+const object = (apiVersion, kind, name, fields) => ({ apiVersion, kind, metadata: { name }, ...fields });
+const storageClass = (name, fields = {}) =>
+  object("storage.k8s.io/v1", "StorageClass", name, { provisioner: DRIVER, allowVolumeExpansion: true, ...fields });
+const volume = (name, spec = {}) =>
+  object("v1", "PersistentVolume", name, {
+    spec: { capacity: { storage: "1Gi" }, accessModes: ["ReadWriteOnce"], ...spec },
+  });
+const user = (name, claimName, spec = {}) =>
+  pod(name, {
+    volumes: [{ name: "data", persistentVolumeClaim: { claimName } }],
+    containers: [{ name: "main", image: "db:1", volumeMounts: [{ name: "data", mountPath: "/data" }] }],
+    ...spec,
+  });
+const set = (name, template = "data", spec = {}) => {
+  const made = workload("StatefulSet", name, {
+    volumeClaimTemplates: [{ metadata: { name: template }, spec: claim("").spec }],
+    ...spec,
+  });
+  return JSON.parse(JSON.stringify(made).replaceAll('"app":"db"', `"app":"${name}"`));
+};
+const snapshot = (spec = {}) =>
+  object("snapshot.storage.k8s.io/v1", "VolumeSnapshot", "copy", {
+    spec: { source: { persistentVolumeClaimName: "data" }, ...spec },
+  });
+const inUse = (spec = {}) => [claim("data", "1Gi", spec), user("db", "data")];
+const onNode = (name) => ({ nodeSelector: { "kubernetes.io/hostname": name } });
+const volumeOf = async (cluster) => `pv/${(await cluster.get("pvc/data")).spec.volumeName}`;
+const fault = (call) => (cluster) => cluster.faults.add({ call, message: "the array is full" });
+const bigger = { spec: { resources: { requests: { storage: "2Gi" } } } };
+
+/** What is done, in order; then the findings, as "severity code"; then a pattern for the first one's cause. */
+const CASES = {
+  "a claim that waits for its first consumer": [[[claim("data")]], []],
+  "a pod that no node suits, whatever its volumes": [[[claim("data"), user("db", "data", onNode("none"))]], []],
+  "a claim that only a CronJob names": [
+    [
+      inUse(),
+      (c) => c.delete("pod/db"),
+      object("batch/v1", "CronJob", "night", {
+        spec: {
+          schedule: "0 0 * * *",
+          jobTemplate: { spec: { template: { spec: { ...user("db", "data").spec, restartPolicy: "Never" } } } },
+        },
+      }),
+    ],
+    [],
+  ],
+  "a driver that is not installed, for two claims": [
+    [
+      [
+        storageClass("x", { provisioner: "absent.example.com" }),
+        claim("a", "1Gi", { storageClassName: "x" }),
+        claim("b", "1Gi", { storageClassName: "x" }),
+      ],
+    ],
+    ["warning provisioner-missing"],
+    /absent.example.com, which no node runs/,
+  ],
+  "a driver that fails": [[fault("CreateVolume"), inUse()], ["warning provisioning-fails"], /array is full/],
+  "a selector on a dynamic claim": [[inUse({ selector: { matchLabels: { a: "b" } } })], ["warning selector-unmatched"]],
+  "a class for a zone with no node": [
+    [
+      [
+        storageClass("x", {
+          volumeBindingMode: "WaitForFirstConsumer",
+          allowedTopologies: [{ matchLabelExpressions: [{ key: "topology.kubernetes.io/zone", values: ["z"] }] }],
+        }),
+        ...inUse({ storageClassName: "x" }),
+      ],
+    ],
+    ["warning class-topology-unmatched"],
+  ],
+  "a clone smaller than its source": [
+    [
+      inUse(),
+      [claim("copy", "512Mi", { dataSource: { kind: "PersistentVolumeClaim", name: "data" } }), user("b", "copy")],
+    ],
+    ["warning data-source-unusable"],
+    /greater than or equal/,
+  ],
+  "a pod that sets nodeName": [
+    [[claim("data"), user("db", "data", { nodeName: "node-1" })]],
+    ["warning scheduler-bypassed"],
+  ],
+  "a named volume that is missing": [[inUse({ volumeName: "none" })], ["warning named-volume-missing"]],
+  "a named volume of another class": [
+    [[volume("v", { hostPath: { path: "/a" } }), ...inUse({ volumeName: "v" })]],
+    ["warning named-volume-mismatch"],
+    /has no class, while the claim has class standard/,
+  ],
+  "a pod whose claim does not exist": [[user("db", "none")], ["warning claim-missing"]],
+  "a pod outside its disk's zone": [
+    [
+      [claim("data"), user("db", "data", onNode("node-1"))],
+      (c) => c.delete("pod/db"),
+      user("db", "data", onNode("node-3")),
+    ],
+    ["warning volume-out-of-reach"],
+    /node affinity/,
+  ],
+  "a second pod for a ReadWriteOncePod claim": [
+    [inUse({ accessModes: ["ReadWriteOncePod"] }), user("b", "data")],
+    ["warning claim-in-exclusive-use"],
+  ],
+  "two nodes for one disk": [
+    [[claim("data"), user("db", "data", onNode("node-1"))], user("b", "data", onNode("node-2"))],
+    ["warning multi-attach"],
+  ],
+  "an attachment that fails": [[fault("ControllerPublishVolume"), inUse()], ["warning attach-stuck"], /array is full/],
+  "a mount that fails": [[fault("NodeStageVolume"), inUse()], ["warning mount-fails"], /array is full/],
+  "a resize that fails": [
+    [inUse(), fault("ControllerExpandVolume"), (c) => c.patch("pvc/data", bigger)],
+    ["warning resize-fails"],
+    /array is full/,
+  ],
+  "a snapshot with no class, and a restore from it": [
+    [
+      inUse(),
+      snapshot({ volumeSnapshotClassName: "none" }),
+      [
+        claim("copy", "1Gi", {
+          dataSource: { apiGroup: "snapshot.storage.k8s.io", kind: "VolumeSnapshot", name: "copy" },
+        }),
+        user("b", "copy"),
+      ],
+    ],
+    ["warning snapshot-stuck"],
+  ],
+  "a deleted volume": [[inUse(), async (c) => c.delete(await volumeOf(c))], ["critical volume-doomed"]],
+  "a deleted claim on a retained volume": [
+    [
+      [storageClass("x", { reclaimPolicy: "Retain" }), ...inUse({ storageClassName: "x" })],
+      (c) => c.delete("pvc/data"),
+    ],
+    ["warning claim-terminating"],
+    /pod default\/db holds it/,
+  ],
+  "a Released volume": [
+    [
+      [storageClass("x", { reclaimPolicy: "Retain" }), claim("data", "1Gi", { storageClassName: "x" })],
+      (c) => c.delete("pvc/data"),
+    ],
+    ["warning volume-released"],
+  ],
+  "a disk whose deletion keeps failing": [
+    [
+      [storageClass("x"), claim("data", "1Gi", { storageClassName: "x" })],
+      fault("DeleteVolume"),
+      (c) => c.delete("pvc/data"),
+    ],
+    ["critical volume-doomed"],
+  ],
+  "a Failed volume": [
+    [
+      [
+        volume("v", { hostPath: { path: "/a" }, persistentVolumeReclaimPolicy: "Delete" }),
+        claim("data", "1Gi", { storageClassName: "" }),
+      ],
+      (c) => c.delete("pvc/data"),
+    ],
+    ["warning volume-failed"],
+  ],
+  "a dead node": [
+    [set("db"), async (c) => c.nodes.stop((await c.get("pod/db-0")).spec.nodeName), (c) => c.clock.advance("10m")],
+    ["critical node-dead"],
+  ],
+  "a quota that refuses a set's claim": [
+    [
+      object("v1", "ResourceQuota", "small", { spec: { hard: { "requests.storage": "1Gi" } } }),
+      set("db", "data", { replicas: 3 }),
+    ],
+    ["warning set-cannot-make-claims"],
+    /data-db-1.*exceeded quota: small/,
+  ],
+  "a revision that never gets ready": [
+    [
+      set("db"),
+      (c) => c.patch("sts/db", { spec: { template: { spec: { readinessGates: [{ conditionType: "never" }] } } } }),
+    ],
+    ["warning set-bad-revision"],
+    /new revision/,
+  ],
+  "a bad revision that was rolled back": [
+    [
+      set("db"),
+      (c) => c.patch("sts/db", { spec: { template: { spec: { readinessGates: [{ conditionType: "never" }] } } } }),
+      (c) => c.patch("sts/db", { spec: { template: { spec: { readinessGates: null } } } }),
+    ],
+    ["warning set-bad-revision"],
+    /earlier revision/,
+  ],
+  "a claim larger than its template": [
+    [set("db"), (c) => c.patch("pvc/data-db-0", bigger)],
+    ["info claims-differ-from-template"],
+  ],
+  "two sets with one claim name": [
+    [set("a-b", "data"), set("b", "data-a", { replicas: 0 })],
+    ["info claim-name-shared"],
+    /data-a-b-N/,
+  ],
+  "two default classes": [
+    [
+      {
+        ...storageClass("x"),
+        metadata: { name: "x", annotations: { "storageclass.kubernetes.io/is-default-class": "true" } },
+      },
+    ],
+    ["info several-default-classes"],
+  ],
+  "a size in thousandths": [[claim("data", "500m")], ["info implausible-size"], /500Mi was probably meant/],
+  "two volumes on one disk": [
+    [inUse(), async (c) => c.apply(volume("twin", { csi: (await c.get(await volumeOf(c))).spec.csi }))],
+    ["critical disk-shared"],
+  ],
+  "an in-tree volume with no driver": [
+    [volume("old", { cinder: { volumeID: "a" } })],
+    ["warning migrated-driver-missing"],
+    /cinder.csi.openstack.org/,
+  ],
+};
+
+async function findingsAfter(actions) {
+  const cluster = await startCluster({ clock: "virtual" });
+  onTestFinished(() => cluster.close());
+  for (const action of actions) {
+    await (typeof action === "function" ? action(cluster) : cluster.apply(action));
+    await cluster.settle();
+  }
+  const lists = await Promise.all(SURVEYED_KINDS.map((kind) => cluster.list(groupKindOf(kind)).catch(() => [])));
+  return diagnose(new Survey(lists.flat(), { from: "cluster", wasRead: () => true }));
+}
+
+test.each(Object.keys(CASES))("%s", async (title) => {
+  const [actions, expected, cause] = CASES[title];
+  const findings = await findingsAfter(actions);
+  expect(findings.map(({ severity, code }) => `${severity} ${code}`)).toEqual(expected);
+  if (cause) expect(findings[0].cause).toMatch(cause);
+});
+
+test("a fence says what keeps it in place", () => {
+  const fence = object("csi.stowage/v1", "Fence", "f", {
+    spec: { cidr: "10.0.0.1/32", clusterID: "main", node: "n", bootIDs: ["one"] },
+  });
+  const node = object("v1", "Node", "n", { status: { nodeInfo: { bootID: "one" } } });
+  expect(diagnose(new Survey([fence, node], { from: "file" }))).toMatchObject([
+    { code: "fence-in-place", cause: expect.stringContaining("n has not rebooted") },
+  ]);
+});

@@ -1,0 +1,184 @@
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { Claims, Nodes, Pods, StatefulSets, Volumes } from "../src/kube/kinds.js";
+import { clinic } from "./support/clinic.js";
+import { deadNode, MISHAPS, orphaned, written } from "./support/mishaps.js";
+import { run } from "./support/processes.js";
+
+const ALL = { ...MISHAPS, "fail over from a node that is powered off": deadNode };
+const KILLER = `--import ${new URL("./support/kill-at-rename.mjs", import.meta.url)}`;
+
+function killedAt(rename, words, { embedded, complete }) {
+  const env = { KUBECONFIG: embedded.kubeconfig, NODE_OPTIONS: KILLER, KILL_AT_RENAME: String(rename) };
+  return run("stowage", complete(["fix", ...words, "--yes"]), { env });
+}
+
+/** Sets the scene, with a rival claim that asks for the volume by name, and checks the outcome of `repair`. */
+async function withRival(title, place, repair) {
+  const { at, power } = place;
+  const { words, volume, verify } = await ALL[title](at, power);
+  const { name } = volume.metadata;
+  const holders = new Set();
+  await at.cluster.follow(
+    Volumes,
+    ({ object }) => object.metadata.name === name && holders.add(object.spec.claimRef?.name),
+  );
+  await at.create(Claims, "rival", { spec: { ...at.claimSpec, volumeName: name } }, "default");
+  await repair(words);
+  await verify();
+  expect([...holders].filter((holder) => holder === undefined || holder === "rival")).toEqual([]);
+  expect((await at.get(Claims, "rival", "default")).status.phase).toBe("Pending");
+  await place.close();
+}
+
+describe.concurrent.for(Object.keys(ALL))("%s", (title) => {
+  test("from the command line", async ({ onTestFinished }) => {
+    const place = await clinic(onTestFinished);
+    await withRival(title, place, async (words) =>
+      expect(await place.stowage("fix", ...words, "--yes")).toContain("Done."),
+    );
+  });
+
+  test("cut short after each step in turn, and run again", { timeout: 600_000 }, async ({ onTestFinished }) => {
+    let crashes = 0;
+    for (let crashed = true; crashed; crashes += Number(crashed)) {
+      const place = await clinic(onTestFinished, { inProcess: true });
+      await withRival(title, place, async (words) => {
+        crashed = (await place.repair(words, crashes + 2)) === "crashed";
+        await place.embedded.settle();
+        if (crashed) expect(await place.repair(words)).toContain("Carrying on");
+      });
+    }
+    expect(crashes).toBeGreaterThan(0);
+  });
+});
+
+describe.concurrent("guards", () => {
+  const refusal = (text) => ({ status: 1, stderr: expect.stringContaining(text) });
+
+  test("nothing changes with --dry-run, or with no terminal and no --yes", async ({ onTestFinished }) => {
+    const { at, stowage, journal } = await clinic(onTestFinished);
+    const before = await written(at);
+    await at.remove(Claims, "data");
+    expect(await stowage("fix", "rescue", "pvc/data", "--dry-run")).toMatch(
+      /1\. Set volume .* to Retain.*Downtime:\n {2}Pod shop\/db stops/s,
+    );
+    expect(await stowage.attempt("fix", "rescue", "pvc/data")).toMatchObject(refusal("pass --yes"));
+    expect(await at.volumeOf("data")).toEqual(before);
+    await expect(readdir(journal)).rejects.toThrow("ENOENT");
+  });
+
+  test("a rescue whose restart would destroy another disk is refused", async ({ onTestFinished }) => {
+    const { at, stowage, embedded } = await clinic(onTestFinished);
+    await written(at);
+    const { name, uid } = (await at.get(Pods, "db")).metadata;
+    await at.create(Claims, "other", { spec: at.claimSpec });
+    await at.pod("helper", "other");
+    await at.running("helper");
+    await embedded.patch(
+      "pvc/other",
+      { metadata: { ownerReferences: [{ apiVersion: "v1", kind: "Pod", name, uid }] } },
+      { namespace: "shop" },
+    );
+    await at.remove(Claims, "data");
+    expect(await stowage.attempt("fix", "rescue", "pvc/data", "--yes")).toMatchObject(
+      refusal("of claim shop/other would be doomed"),
+    );
+    expect((await at.get(Pods, "db")).metadata.uid).toBe(uid);
+  });
+
+  test("a claim that a pod takes up after the plan is not pruned, and the run can be abandoned", async ({
+    onTestFinished,
+  }) => {
+    const place = await clinic(onTestFinished);
+    const { at, stowage } = place;
+    await orphaned(at);
+    await killedAt(2, ["prune", "pvc/data", "--destroy"], place);
+    await at.pod("late", "data");
+    expect(await stowage.attempt("fix", "prune", "pvc/data", "--yes")).toMatchObject(refusal("had the options"));
+    expect(await stowage.attempt("fix", "prune", "pvc/data", "--destroy", "--yes")).toMatchObject(
+      refusal("no longer an orphan"),
+    );
+    expect(await stowage("fix", "prune", "pvc/data", "--abandon")).toContain("Left undone: Delete claim shop/data");
+    expect(await stowage.attempt("fix", "prune", "pvc/data", "--yes")).toMatchObject(refusal("pod shop/late uses it"));
+    await at.readBack("late");
+  });
+
+  test("a namesake made during a rescue does not cost the data, and the journal has what was removed", async ({
+    onTestFinished,
+  }) => {
+    const place = await clinic(onTestFinished);
+    const { at, stowage, journal } = place;
+    const volume = await written(at);
+    await at.remove(Claims, "data");
+    await killedAt(4, ["rescue", "pvc/data"], place);
+    await at.gone(Claims, "data");
+    await at.create(Claims, "data", { spec: at.claimSpec });
+    await at.pod("squatter", "data");
+    await at.running("squatter");
+    expect(await stowage.attempt("fix", "rescue", "pvc/data", "--yes")).toMatchObject(refusal("someone else has made"));
+    expect((await at.get(Volumes, volume.metadata.name)).spec.persistentVolumeReclaimPolicy).toBe("Retain");
+    const file = (await readdir(journal)).find((name) => name.endsWith(".json"));
+    expect(JSON.parse(await readFile(join(journal, file), "utf8")).removed).toMatchObject([
+      { kind: "Pod", metadata: { name: "db" } },
+    ]);
+  });
+
+  test("a bound volume, a disk that has a volume, and a smaller size are refused", async ({ onTestFinished }) => {
+    const { at, stowage } = await clinic(onTestFinished);
+    const volume = await written(at);
+    expect(
+      await stowage.attempt("fix", "rebind", `pv/${volume.metadata.name}`, "--to", "other", "--yes"),
+    ).toMatchObject(refusal("is bound to claim shop/data"));
+    expect(await stowage.attempt("fix", "grow", "pvc/data", "--size", "16Mi", "--yes")).toMatchObject(
+      refusal("nothing can shrink"),
+    );
+    const metadata = { name: "lost", namespace: "shop", annotations: { "pv.kubernetes.io/bind-completed": "yes" } };
+    await at.create(Claims, "lost", { metadata, spec: { ...at.claimSpec, volumeName: "gone" } });
+    await at.phase(Claims, "lost", "Lost");
+    expect(
+      await stowage.attempt("fix", "recover", "pvc/lost", "--handle", volume.spec.csi.volumeHandle, "--yes"),
+    ).toMatchObject(refusal("has that disk already"));
+  });
+
+  test("a node is not written off while it may be writing, nor taken back without a reboot", async ({
+    onTestFinished,
+  }) => {
+    const { at, stowage, power, embedded } = await clinic(onTestFinished);
+    expect(await stowage.attempt("fix", "failover", "node/node-1", "--powered-off", "--yes")).toMatchObject(
+      refusal("is Ready"),
+    );
+    const { words, node } = await deadNode(at, power);
+    expect(await stowage.attempt("fix", "failover", `node/${node}`, "--yes")).toMatchObject(refusal("--powered-off"));
+    await stowage("fix", ...words, "--yes");
+    await power.start(node);
+    const { bootID } = (await at.get(Nodes, node)).status.nodeInfo;
+    await embedded.patch(`node/${node}`, { metadata: { annotations: { "fix.stowage/failed-boot-id": bootID } } });
+    expect(await stowage.attempt("fix", "failover", `node/${node}`, "--yes")).toMatchObject(
+      refusal("without a reboot"),
+    );
+  });
+
+  test("after growing, the manager that applied the set can still change it", async ({ onTestFinished }) => {
+    const { at, stowage, embedded } = await clinic(onTestFinished);
+    await at.set();
+    const { apiVersion, kind, spec } = await at.get(StatefulSets, "db");
+    await at.remove(StatefulSets, "db");
+    await embedded.settle();
+    const annotations = { "meta.helm.sh/release-name": "shop" };
+    const apply = () =>
+      at.cluster.patch(
+        StatefulSets,
+        "shop/db",
+        { type: "apply", body: { apiVersion, kind, metadata: { name: "db", annotations }, spec } },
+        { manager: "helm" },
+      );
+    await apply();
+    await at.running("db-0");
+    expect(await stowage("fix", "grow", "sts/db", "--size", "64Mi", "--yes")).toContain("values of Helm release shop");
+    spec.volumeClaimTemplates[0].spec.resources.requests.storage = "64Mi";
+    spec.template.spec.containers[0].image = "busybox:1.37";
+    expect((await apply()).spec.template.spec.containers[0].image).toBe("busybox:1.37");
+  });
+});
