@@ -4,6 +4,7 @@ import type { Disks } from "../drivers/local/disks.js";
 import type { TimerPurpose } from "../kube/clock.js";
 import type { PathReclaimer } from "../kube/driver.js";
 import type { FeatureGates } from "../kube/feature-gates.js";
+import type { Kind } from "../kube/kinds.js";
 import type { Log } from "../kube/log.js";
 import { systemRandom } from "../kube/random.js";
 import { heartbeat } from "../node/heartbeat.js";
@@ -11,7 +12,7 @@ import { Kubelet, type KubeletPorts } from "../node/kubelet.js";
 import type { Machine, Machines } from "../node/machines.js";
 import { NODE_GRACE_PERIOD_MS } from "../rules/node-health.js";
 import { Activity } from "../runtime/activity.js";
-import type { Controller } from "../runtime/controller.js";
+import { type Controller, reading } from "../runtime/controller.js";
 import { Runtime, type RuntimeOptions } from "../runtime/runtime.js";
 import type { Store } from "../store/store.js";
 import { Faults } from "./faults.js";
@@ -33,7 +34,10 @@ export interface EngineOptions<Files> {
 export interface RunOptions
   extends Pick<KubeletPorts, "assumesConfig">,
     Pick<RuntimeOptions, "onPerformed" | "tally">,
-    Pick<ControllerPorts, "certificate" | "isUnread" | "isHeld"> {}
+    Pick<ControllerPorts, "certificate" | "isUnread" | "isHeld"> {
+  /** Kinds that are followed even if their definition is gone, so that what their objects owned is collected. */
+  formerKinds?: readonly Kind[];
+}
 
 /** Wide enough that many writes share each flush to disk. */
 const KEYS_AT_ONCE = 512;
@@ -70,7 +74,7 @@ export class Engine<Files extends PathReclaimer & KubeletPorts["podFiles"] = Pat
   }
 
   /** Starts the controllers and nodes. Until then the store can be filled with nothing reacting. */
-  async start({ assumesConfig, onPerformed, tally, ...ports }: RunOptions = {}): Promise<void> {
+  async start({ assumesConfig, onPerformed, tally, formerKinds = [], ...ports }: RunOptions = {}): Promise<void> {
     const { featureGates, log } = this.options;
     const kubelet = new Kubelet({ machines: this.fleet, podFiles: this.files, assumesConfig, isHeld: ports.isHeld });
     const beats = heartbeat(this.fleet);
@@ -83,7 +87,12 @@ export class Engine<Files extends PathReclaimer & KubeletPorts["podFiles"] = Pat
     const runtime = new Runtime({
       cluster: this.api.cluster,
       clock: this.clock,
-      controllers: [beats, ...controllers, kubelet],
+      controllers: [
+        beats,
+        ...controllers,
+        kubelet,
+        { name: "former-kinds", watches: formerKinds.map(reading), reconcile: () => [] },
+      ],
       activity: this.activity,
       concurrency: KEYS_AT_ONCE,
       cacheIsCurrent: true,

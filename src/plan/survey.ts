@@ -32,9 +32,10 @@ export async function surveyOf(source: Source): Promise<Survey> {
   const { objects, coverage } = source;
   const wasTried = (kind: Kind): boolean => groupKindOf(kind) in coverage.record.read || coverage.wasDenied(kind);
   if (!source.live) {
-    const isExport = wasTried(Claims);
-    const wasRead = (kind: Kind, namespace: string | undefined): boolean | undefined =>
-      wasTried(kind) ? coverage.knows(kind, namespace) : isExport ? kind !== Fences && kind !== CephClients : undefined;
+    // An export says what it read. Of the other kinds, only fences would change what its objects mean.
+    const ofExport = (kind: Kind, namespace: string | undefined): boolean =>
+      wasTried(kind) ? coverage.knows(kind, namespace) : kind !== Fences && kind !== CephClients;
+    const wasRead = wasTried(Claims) ? ofExport : undefined;
     return new Survey(objects.map(checkSaved), { from: "file", wasRead });
   }
   const more = new Coverage();

@@ -45,6 +45,7 @@ export class Fork extends Holdings {
   readonly held: Set<string>;
   /** Objects that were read from the real cluster after the fork was made. */
   readonly filled = new Map<string, KubeObject>();
+  private readonly formerKinds: Kind[];
   private started: Promise<void> | undefined;
   private failure: string | undefined;
 
@@ -62,6 +63,7 @@ export class Fork extends Holdings {
       filesFor: () => NO_FILES,
       log: { ...silentLog, error: (fields, message) => (this.failure ??= `${message}: ${JSON.stringify(fields)}`) },
     });
+    this.formerKinds = this.engine.api.backend.registry.kinds();
     this.followAll();
   }
 
@@ -136,6 +138,7 @@ export class Fork extends Holdings {
       origin.uids.has(uid) || this.filled.has(uid) || journal.historyOf(uid).length > 0;
     await engine.start({
       assumesConfig: true,
+      formerKinds: this.formerKinds,
       isHeld: ({ metadata }) => this.held.has(metadata.uid),
       isUnread: (owner, namespace) => !wasHere(owner.uid) && !origin.source.coverage.knows(owner, namespace),
       onPerformed: (performed) => journal.attribute(performed),
