@@ -157,6 +157,9 @@ test("nulls from a client library mean nothing, and an object that was cut down 
   expect(
     faultsIn(objects.map((object) => ({ ...object, metadata: { deletionTimestamp: null, ...object.metadata } }))),
   ).toEqual([]);
+  expect(() => faultsIn(JSON.parse(JSON.stringify(objects).replaceAll('"Delete"', '"DELETE"')))).toThrow(
+    "one of Retain, Delete",
+  );
   expect(() => faultsIn(objects.map((object) => ({ ...object, status: undefined })))).toThrow(
     "status.phase is missing",
   );

@@ -45,7 +45,7 @@ export function patch(object: KubeObject, body: object): string {
 }
 
 export function create(manifest: object): string {
-  return `kubectl create -f - <<'EOF'\n${dump(JSON.parse(JSON.stringify(manifest)), { lineWidth: -1 })}EOF`;
+  return `kubectl create -f - <<'EOF'\n${dump(JSON.parse(JSON.stringify(manifest)), { lineWidth: -1, sortKeys: true })}EOF`;
 }
 
 export function retain(volume: PersistentVolume): string {

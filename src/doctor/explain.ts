@@ -100,7 +100,7 @@ function timelineOf(objects: KubeObject[], survey: Survey): Story["timeline"] {
   return [...dates, ...events]
     .filter(({ time }) => time)
     .map(({ time, what }) => ({ time, what: oneLine(what) }))
-    .sort((a, b) => a.time.localeCompare(b.time));
+    .sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
 }
 
 /** One object's story: what it is, how it came to be, what would end it, and what is wrong with it. */

@@ -1,70 +1,127 @@
-import { messageOf, UserError } from "../kube/errors.js";
-import { valueAt } from "../kube/json.js";
+import { UserError } from "../kube/errors.js";
+import { isRecord, valueAt } from "../kube/json.js";
+import type { Kind } from "../kube/kinds.js";
+import * as kinds from "../kube/kinds.js";
 import { keyOf } from "../kube/metadata.js";
 import type { KubeObject } from "../kube/objects.js";
 import { parseQuantity } from "../kube/quantity.js";
+import { SURVEYED_KINDS } from "./survey.js";
 
-type Form = "text" | "list" | "number" | "object" | "size";
+/** Says what is wrong with a field's value, if anything. */
+type Form = (value: unknown) => string | undefined;
 
-function fields(forms: Record<string, Form>): [path: string[], Form][] {
-  return Object.entries(forms).map(([path, form]) => [path.split("."), form]);
+function form(wanted: string, accepts: (value: unknown) => boolean): Form {
+  return (value) => {
+    if (accepts(value)) return undefined;
+    return value === undefined ? "is missing" : `is ${JSON.stringify(value).slice(0, 40)}, where ${wanted} belongs`;
+  };
 }
 
-/** What an API server always stores, and the checks therefore rely on. */
-const ALWAYS_SET = new Map([
-  [
-    "v1 PersistentVolumeClaim",
-    fields({ "spec.accessModes": "list", "spec.resources.requests.storage": "size", "status.phase": "text" }),
-  ],
-  [
-    "v1 PersistentVolume",
-    fields({
-      "spec.accessModes": "list",
-      "spec.capacity.storage": "size",
-      "spec.persistentVolumeReclaimPolicy": "text",
-      "status.phase": "text",
-    }),
-  ],
-  ["v1 Pod", fields({ spec: "object" })],
-  ["apps/v1 StatefulSet", fields({ "spec.replicas": "number", "spec.selector": "object" })],
-  ["apps/v1 Deployment", fields({ "spec.replicas": "number" })],
-  ["storage.k8s.io/v1 StorageClass", fields({ provisioner: "text" })],
-  ["storage.k8s.io/v1 VolumeAttachment", fields({ "spec.nodeName": "text", "spec.source": "object" })],
-  ["storage.k8s.io/v1 CSINode", fields({ spec: "object" })],
-  ["snapshot.storage.k8s.io/v1 VolumeSnapshot", fields({ "spec.source": "object" })],
-]);
+function optional(inner: Form): Form {
+  return (value) => (value === undefined ? undefined : inner(value));
+}
 
-let lastSize: unknown = "0";
+function oneOf(...words: unknown[]): Form {
+  return form(`one of ${words.join(", ")}`, (value) => words.includes(value));
+}
 
-function whyNot(form: Form, value: unknown): string | undefined {
-  if (value === undefined) return "is missing";
-  if (form === "size") {
-    try {
-      if (value !== lastSize) parseQuantity(String(value));
-      lastSize = value;
-      return undefined;
-    } catch (error) {
-      return `is ${JSON.stringify(value)}: ${messageOf(error)}`;
-    }
+const soundSizes = new Set<unknown>();
+
+function isSize(value: unknown): boolean {
+  try {
+    if (!soundSizes.has(value)) parseQuantity(String(value));
+    soundSizes.add(value);
+    return true;
+  } catch {
+    return false;
   }
-  const found = Array.isArray(value) ? "list" : typeof value === "string" ? "text" : typeof value;
-  return found === form
-    ? undefined
-    : `is ${JSON.stringify(value).slice(0, 40)}, where ${form === "text" ? form : `a ${form}`} belongs`;
+}
+
+const TEXT = form("text", (value) => typeof value === "string");
+const NUMBER = form("a number", (value) => typeof value === "number");
+const OBJECT = form("an object", isRecord);
+const SIZE = form("a size such as 10Gi", isSize);
+const MODE = oneOf("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod");
+const MODES: Form = (value) =>
+  Array.isArray(value) ? value.map(MODE).find(Boolean) : form("a list", Array.isArray)(value);
+const VOLUME_MODE = optional(oneOf("Filesystem", "Block"));
+const POLICY = oneOf("Retain", "Delete", "Recycle");
+const RETENTION = optional(oneOf("Retain", "Delete"));
+
+const FORMS: [Kind, Record<string, Form>][] = [
+  [
+    kinds.Claims,
+    {
+      "spec.accessModes": MODES,
+      "spec.volumeMode": VOLUME_MODE,
+      "spec.resources.requests.storage": SIZE,
+      "status.phase": oneOf("Pending", "Bound", "Lost"),
+    },
+  ],
+  [
+    kinds.Volumes,
+    {
+      "spec.accessModes": MODES,
+      "spec.volumeMode": VOLUME_MODE,
+      "spec.capacity.storage": SIZE,
+      "spec.persistentVolumeReclaimPolicy": POLICY,
+      "status.phase": oneOf("Pending", "Available", "Bound", "Released", "Failed"),
+    },
+  ],
+  [
+    kinds.Pods,
+    { spec: OBJECT, "status.phase": optional(oneOf("Pending", "Running", "Succeeded", "Failed", "Unknown")) },
+  ],
+  [
+    kinds.StatefulSets,
+    {
+      "spec.replicas": NUMBER,
+      "spec.selector": OBJECT,
+      "spec.persistentVolumeClaimRetentionPolicy.whenScaled": RETENTION,
+      "spec.persistentVolumeClaimRetentionPolicy.whenDeleted": RETENTION,
+    },
+  ],
+  [kinds.Deployments, { "spec.replicas": NUMBER }],
+  [
+    kinds.StorageClasses,
+    {
+      provisioner: TEXT,
+      reclaimPolicy: optional(POLICY),
+      volumeBindingMode: optional(oneOf("Immediate", "WaitForFirstConsumer")),
+    },
+  ],
+  [kinds.Attachments, { "spec.nodeName": TEXT, "spec.source": OBJECT }],
+  [kinds.CsiNodes, { spec: OBJECT }],
+  [kinds.Snapshots, { "spec.source": OBJECT }],
+];
+
+/** What an API server always stores, and the checks therefore rely on. */
+const FIELDS = new Map(
+  FORMS.map(([{ kind, apiVersion }, forms]) => [
+    kind,
+    { apiVersion, fields: Object.entries(forms).map(([path, check]) => ({ path: path.split("."), check })) },
+  ]),
+);
+const KIND_BY_LETTERS = new Map(SURVEYED_KINDS.map(({ kind }) => [kind.toLowerCase(), kind]));
+
+function refusal(object: KubeObject, why: string): UserError {
+  return new UserError(`${object.kind} ${keyOf(object)} is not as a cluster would save it: ${why}`);
 }
 
 /** An object from a file, refused if it was cut down or mistyped so far that a diagnosis would be a guess. */
 export function checkSaved(saved: KubeObject): KubeObject {
   // Client libraries write a null for every field that is not set.
-  const object: KubeObject = Object.values(saved.metadata).includes(null)
-    ? JSON.parse(JSON.stringify(saved, (_, value) => value ?? undefined))
-    : saved;
-  for (const [path, form] of ALWAYS_SET.get(`${object.apiVersion} ${object.kind}`) ?? []) {
-    const why = whyNot(form, valueAt(object, path) ?? undefined);
-    if (why)
-      throw new UserError(
-        `${object.kind} ${keyOf(object)} is not as a cluster would save it: ${path.join(".")} ${why}`,
-      );
+  const object: KubeObject =
+    saved.metadata.deletionTimestamp === null
+      ? JSON.parse(JSON.stringify(saved, (_, value) => value ?? undefined))
+      : saved;
+  const known = FIELDS.get(object.kind);
+  const meant = known ? undefined : KIND_BY_LETTERS.get(object.kind.normalize("NFKC").replace(/\W/g, "").toLowerCase());
+  if (meant && meant !== object.kind) throw refusal(object, `its kind is spelled ${meant}`);
+  if (known?.apiVersion !== object.apiVersion) return object;
+  for (const { path, check } of known.fields) {
+    const why = check(valueAt(object, path) ?? undefined);
+    if (why) throw refusal(object, `${path.join(".")} ${why}`);
   }
   return object;
 }

@@ -65,8 +65,8 @@ export interface Sight {
 
 const warningsByUid = indexOf(Events, (event) => keysFrom(event.type === "Warning" && event.involvedObject?.uid));
 
-function lastSeen({ lastTimestamp, metadata }: Event): string {
-  return lastTimestamp ?? metadata.creationTimestamp ?? "";
+function lastSeenMs({ lastTimestamp, metadata }: Event): number {
+  return Date.parse(lastTimestamp ?? metadata.creationTimestamp);
 }
 
 /** The objects of one moment, indexed, and the knowledge of what is missing from them. */
@@ -144,7 +144,7 @@ export class Survey extends Cache {
   warningOf(object: KubeObject, ...reasons: string[]): string | undefined {
     return this.find(warningsByUid, object.metadata.uid)
       .filter(({ reason = "" }) => reasons.includes(reason))
-      .sort((a, b) => lastSeen(a).localeCompare(lastSeen(b)))
+      .sort((a, b) => lastSeenMs(a) - lastSeenMs(b))
       .at(-1)?.message;
   }
 

@@ -45,5 +45,12 @@ export function withValueAt<T>(root: T, [key, ...rest]: readonly string[], value
 /** Whether lists and objects nest more than `depth` levels deep. */
 export function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return depth === 0 || Object.values(value).some((child) => nestsDeeperThan(child, depth - 1));
+  if (depth === 0) return true;
+  // This visits every value of a saved cluster, so it allocates nothing.
+  if (Array.isArray(value)) {
+    for (const child of value) if (nestsDeeperThan(child, depth - 1)) return true;
+  } else {
+    for (const key in value) if (nestsDeeperThan((value as Record<string, unknown>)[key], depth - 1)) return true;
+  }
+  return false;
 }

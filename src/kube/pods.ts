@@ -35,10 +35,10 @@ export function claimNameOf(pod: Pod, volume: PodVolume): string | undefined {
 }
 
 export function claimKeysOf(pod: Pod): string[] {
-  return (pod.spec.volumes ?? []).flatMap((volume) => {
-    const name = claimNameOf(pod, volume);
-    return name === undefined ? [] : [keyFor(pod.metadata.namespace, name)];
-  });
+  return (pod.spec.volumes ?? [])
+    .map((volume) => claimNameOf(pod, volume))
+    .filter((name) => name !== undefined)
+    .map((name) => keyFor(pod.metadata.namespace, name));
 }
 
 /** Why a pod may not use the claim that bears the name of its ephemeral volume. */

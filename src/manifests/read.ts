@@ -64,7 +64,7 @@ async function readText(input: AsyncIterable<Buffer>, sourceName: string): Promi
     if (size > MAX_MANIFEST_BYTES) throw tooLarge(sourceName);
     chunks.push(chunk);
   }
-  return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+  return new TextDecoder("utf-8", { fatal: true }).decode(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
 }
 
 /** Reads a file, the .yaml, .yml and .json files of a directory in order of name, or standard input for "-". */
@@ -81,7 +81,10 @@ async function readSource(path: string, sourceName: string): Promise<Manifest[]>
     if (path === "-") return parseManifests(await readText(process.stdin, sourceName), sourceName);
     const stats = await stat(path);
     if (stats.size > MAX_MANIFEST_BYTES) throw tooLarge(path);
-    if (!stats.isDirectory()) return parseManifests(await readText(createReadStream(path), path), path);
+    // A file comes in one piece, which saves copying it.
+    const highWaterMark = stats.size || undefined;
+    if (!stats.isDirectory())
+      return parseManifests(await readText(createReadStream(path, { highWaterMark }), path), path);
     const entries = await readdir(path, { withFileTypes: true });
     const names = entries
       .filter((entry) => !entry.isDirectory() && /\.(ya?ml|json)$/.test(entry.name))
