@@ -77,7 +77,8 @@ async function fill(store: Store, count: number): Promise<void> {
     };
     await store(manifest("v1", "Pod", `app-${index}`, "default", { spec, status: { phase: "Running", ...READY } }));
   };
-  await pLimit(32).map(Array(count).keys(), addOne);
+  const limit = pLimit(32);
+  await Promise.all(Array.from({ length: count }, (_, index) => limit(addOne, index)));
 }
 
 async function measure(

@@ -88,8 +88,7 @@ export class Kubelet implements Controller {
 
   /** Everything that a machine has to look at when it boots. */
   keysOn(nodeName: string, view: View): string[] {
-    const podKeys = [...view.find(podsByNode, nodeName).map(keyOf), ...this.tenancies.podKeysOn(nodeName)];
-    return [tagged("node", nodeName), ...podKeys.map((key) => tagged("pod", key))];
+    return [tagged("node", nodeName), ...taggedKeys("pod", view.find(podsByNode, nodeName))];
   }
 
   reconcile(taggedKey: string, view: View): Effect[] {

@@ -65,10 +65,6 @@ export class Tenancies {
     return this.byPod.get(podKey);
   }
 
-  podKeysOn(nodeName: string): string[] {
-    return [...this.byPod].filter(([, tenancy]) => tenancy.nodeName === nodeName).map(([key]) => key);
-  }
-
   disksInUse(nodeName: string): string[] {
     return [...(this.usersByNode.get(nodeName)?.keys() ?? [])];
   }

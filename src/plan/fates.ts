@@ -7,10 +7,9 @@ import { claimKeyOf } from "../runtime/indexes.js";
 import { chainTo } from "./chain.js";
 import type { Fork } from "./fork/fork.js";
 import type { Destruction } from "./fork/journal.js";
-import type { Holdings } from "./fork/origin.js";
 import type { Fate, SnapshotFate, VolumeFate } from "./preview.js";
 import { risksIn } from "./risks.js";
-import { claimWishesOf, WORKLOAD_KINDS, wishesMetBy } from "./workloads.js";
+import { claimWishesOf, isWorkload, wishesIn, wishesMetBy } from "./workloads.js";
 
 export interface Fates {
   volumes: VolumeFate[];
@@ -27,10 +26,6 @@ export function describeVolume(volume: PersistentVolume, fate: Fate, chain: stri
     capacity: spec.capacity.storage,
     disk: diskIdOf(volume),
   };
-}
-
-function wishesIn(holdings: Holdings): Set<string> {
-  return new Set(WORKLOAD_KINDS.flatMap((kind) => holdings.all(kind)).flatMap(claimWishesOf));
 }
 
 function snapshotKeyOf({ spec: { volumeSnapshotRef } }: VolumeSnapshotContent): string {
@@ -83,7 +78,11 @@ export function fatesIn(fork: Fork): Fates {
   );
   const risks = risksIn(fork);
   const survivors = new Map(fork.all(Volumes).map((volume) => [diskIdOf(volume), volume]));
-  const [wishedBefore, wishedNow] = [wishesIn(origin), wishesIn(fork)];
+  const changedWorkloads = journal.entries.flatMap(({ before }) =>
+    before && origin.uids.has(before.metadata.uid) && isWorkload(before) ? [before] : [],
+  );
+  const wishedBefore = new Set(changedWorkloads.flatMap(claimWishesOf));
+  const wishedNow = wishedBefore.size > 0 ? wishesIn(fork) : wishedBefore;
   const departedWorkloads = journal.entries.filter(({ byUser, before }) => byUser && before);
 
   const judge = (volume: PersistentVolume): VolumeFate | undefined => {

@@ -8,7 +8,7 @@ import type { Fork } from "./fork/fork.js";
 import type { Holdings } from "./fork/origin.js";
 import { isPlaceholder } from "./fork/placeholders.js";
 import type { Warning } from "./preview.js";
-import { claimWishesOf, WORKLOAD_KINDS, wishesMetBy } from "./workloads.js";
+import { wishesIn, wishesMetBy } from "./workloads.js";
 
 /** A warning, and what it is about in terms that are the same from one fork to the next. */
 export type Concern = Warning & { subject: string };
@@ -61,6 +61,8 @@ export function stallsIn(fork: Fork): Concern[] {
 /** Pods that would find other data than their owner has a right to expect. */
 export function surprisesIn(fork: Fork): Concern[] {
   const { origin } = fork;
+  const newcomers = fork.all(Pods).filter(({ metadata }) => !origin.uids.has(metadata.uid));
+  if (newcomers.length === 0) return [];
   const oldDisks = new Set(origin.all(Volumes).map(diskIdOf));
   const inUseBefore = new Set(
     origin
@@ -68,9 +70,9 @@ export function surprisesIn(fork: Fork): Concern[] {
       .flatMap(claimKeysOf)
       .flatMap((key) => diskBehind(key, origin) ?? []),
   );
-  const wishedBefore = new Set(WORKLOAD_KINDS.flatMap((kind) => origin.all(kind)).flatMap(claimWishesOf));
+  const wishedBefore = wishesIn(origin);
   const concerns = new Map<string, Concern>();
-  for (const pod of fork.all(Pods).filter(({ metadata }) => !origin.uids.has(metadata.uid))) {
+  for (const pod of newcomers) {
     const predecessor = origin.get(Pods, keyOf(pod));
     for (const key of claimKeysOf(pod)) {
       const claim = fork.get(Claims, key);

@@ -3,6 +3,7 @@ import { CronJobs, DaemonSets, Deployments, Jobs, type Kind, Pods, ReplicaSets, 
 import { keyFor } from "../kube/metadata.js";
 import type { KubeObject, Pod, PodSpec, StatefulSet } from "../kube/objects.js";
 import { claimKeysOf, splitOrdinal } from "../kube/pods.js";
+import type { Holdings } from "./fork/origin.js";
 
 export const WORKLOAD_KINDS: Kind[] = [Pods, StatefulSets, Deployments, ReplicaSets, DaemonSets, Jobs, CronJobs];
 const POD_SPEC_PATHS = [["spec", "template", "spec"], ["spec", "jobTemplate", "spec", "template", "spec"], ["spec"]];
@@ -31,4 +32,8 @@ export function claimWishesOf(workload: KubeObject): string[] {
 export function wishesMetBy(claimKey: string): string[] {
   const parent = splitOrdinal(claimKey)?.parent;
   return parent ? [claimKey, `${parent}-*`] : [claimKey];
+}
+
+export function wishesIn(holdings: Holdings): Set<string> {
+  return new Set(WORKLOAD_KINDS.flatMap((kind) => holdings.all(kind)).flatMap(claimWishesOf));
 }
