@@ -14,6 +14,10 @@ if (!LAB) throw new Error("run this with `npm run test:real` or `npm run test:fe
 
 export type CephKind = "rbd" | "cephfs";
 export const KINDS: CephKind[] = ["rbd", "cephfs"];
+/** Whom the crash tests kill. `CRASH=driver` halves their time. */
+export const CRASH_VICTIMS = (["driver", "controllers"] as const).filter(
+  (name) => name === (process.env.CRASH || name),
+);
 export const TAINT = "node.kubernetes.io/out-of-service";
 export const cluster = RemoteCluster.fromKubeconfig();
 

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { deadNode, eventually, fileThrough, MISHAPS, site } from "../support/mishaps.js";
+import { deadNode, MISHAPS } from "../support/mishaps.js";
 import { clientFor } from "../support/processes.js";
+import { eventually, fileThrough, site } from "../support/site.js";
 import { cluster, fenceOn, LAB, sh } from "./lab.js";
 
 process.env.XDG_STATE_HOME = join(LAB, "state");

@@ -14,6 +14,7 @@ import {
 import {
   armCrashes,
   type CephKind,
+  CRASH_VICTIMS,
   channelTo,
   cluster,
   create,
@@ -49,7 +50,7 @@ beforeAll(() =>
   ),
 );
 
-describe.each(["driver", "controllers"] as const)("with the %s killed at each step", (victim) => {
+describe.each(CRASH_VICTIMS)("with the %s killed at each step", (victim) => {
   test.concurrent.each(KINDS)("%s: provisioning, copying and deleting leak nothing and lose nothing", async (kind) => {
     const id = `${kind}-${victim}`;
     const driver = `${kind}.csi.stowage`;

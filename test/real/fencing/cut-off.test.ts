@@ -6,6 +6,7 @@ import {
   armCrashes,
   blocked,
   type CephKind,
+  CRASH_VICTIMS,
   cephAddress,
   clientKeys,
   cluster,
@@ -166,7 +167,7 @@ describe("with an OSD that stops answering as the taint goes on", () => {
   });
 });
 
-describe.each(["driver", "controllers"] as const)("with the %s killed at each step", (crashing) => {
+describe.each(CRASH_VICTIMS)("with the %s killed at each step", (crashing) => {
   test.concurrent.each(KINDS)("%s: the volume is not freed unfenced", async (kind) => {
     const { steps } = await cutOff(kind, crashing, { crashing });
     const positionOf = (pattern: RegExp) => steps.findIndex((step) => pattern.test(step));
