@@ -158,6 +158,14 @@ describe.concurrent("guards", () => {
     expect(await stowage.attempt("fix", "failover", `node/${node}`, "--yes")).toMatchObject(
       refusal("without a reboot"),
     );
+    const taints = [{ key: "node.kubernetes.io/out-of-service", effect: "NoExecute" }];
+    await embedded.patch(`node/${node}`, {
+      metadata: { annotations: { "fix.stowage/failed-boot-id": "long ago" } },
+      spec: { taints },
+    });
+    expect(await stowage.attempt("fix", "failover", `node/${node}`, "--yes")).toMatchObject(
+      refusal("nothing records the boot"),
+    );
   });
 
   test("after growing, the manager that applied the set can still change it", async ({ onTestFinished }) => {

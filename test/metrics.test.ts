@@ -9,8 +9,9 @@ import { SURVEYED_KINDS } from "../src/doctor/survey.js";
 import { groupOf } from "../src/kube/kinds.js";
 import { claim } from "./support/api.js";
 import { clinic } from "./support/clinic.js";
-import { eventually, written } from "./support/mishaps.js";
+import { written } from "./support/mishaps.js";
 import { run, scratchFolder, stowageUp } from "./support/processes.js";
+import { eventually } from "./support/site.js";
 
 const CHART = join(import.meta.dirname, "../charts/stowage");
 const ALERTS = join(CHART, "monitoring/alerts.yaml");

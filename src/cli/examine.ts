@@ -20,10 +20,12 @@ export function withExamineFlags(command: Command, namespaceHelp: string): Comma
   return withClusterFlags(command);
 }
 
-export function withSurvey(
+export async function withSurvey(
   flags: ExamineFlags,
   use: (survey: Survey, defaultNamespace: string) => Promise<void>,
 ): Promise<void> {
+  // All that is read stays in use until the exit, so looking for garbage along the way only takes time.
+  (await import("node:v8")).setFlagsFromString("--no-incremental-marking");
   const options = { ...flags, events: true, namespaces: flags.namespace ? [flags.namespace] : [] };
   return withSource(options, async (source) => {
     const { surveyOf } = await import("../plan/survey.js");

@@ -152,9 +152,8 @@ export class Survey extends Cache {
   private fileHoldsWorkloads(): boolean {
     const absent = (reference: OwnerReference | undefined): boolean => {
       const kind = reference && this.kindNamed(groupKindOf(reference));
-      return (
-        kind !== undefined && WORKLOAD_KINDS.includes(kind) && kind !== kinds.ReplicaSets && !this.present.has(kind)
-      );
+      if (kind === kinds.ReplicaSets && this.present.has(kinds.Deployments)) return false;
+      return kind !== undefined && WORKLOAD_KINDS.includes(kind) && !this.present.has(kind);
     };
     const hasReplicas = (kind: Kind<KubeObject & { status?: { replicas?: number } }>): boolean =>
       this.all(kind).some(({ status }) => status?.replicas);

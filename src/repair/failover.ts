@@ -6,13 +6,12 @@ import { conditionOf } from "../kube/conditions.js";
 import { UserError } from "../kube/errors.js";
 import { Fences } from "../kube/fence.js";
 import { Attachments, Claims, Nodes, Pods } from "../kube/kinds.js";
-import { annotationOf } from "../kube/metadata.js";
 import { TaintKey } from "../kube/names.js";
 import type { Node } from "../kube/objects.js";
 import { claimKeysOf, hasFinished } from "../kube/pods.js";
 import { isOutOfService, isTolerated } from "../rules/taints.js";
 import { attachmentsByNode, podsByNode } from "../runtime/indexes.js";
-import { FAILED_BOOT } from "./perform.js";
+import { failedBootOf } from "./perform.js";
 import { type Planner, requireKind } from "./request.js";
 import { type Fact, isGone, type Plan, planOf, targetOf, waitUntil } from "./steps.js";
 
@@ -28,7 +27,7 @@ function isAsItWas(node: Node): Fact {
 function takeBack(node: Node, survey: Survey): Plan {
   const { name } = node.metadata;
   const fenced = survey.all(Fences).flatMap(({ spec }) => (spec.node === name ? (spec.bootIDs ?? []) : []));
-  const failedBoots = [annotationOf(node, FAILED_BOOT) ?? [], fenced].flat();
+  const failedBoots = [failedBootOf(node) ?? [], fenced].flat();
   const bootID = node.status?.nodeInfo?.bootID;
   if (!bootID || failedBoots.length === 0 || failedBoots.includes("")) {
     throw new UserError(
@@ -84,7 +83,7 @@ function writeOff(node: Node, poweredOff: boolean, survey: Survey): Plan {
       .map((key) => survey.get(Claims, key)?.spec.volumeName),
   );
   const bootID = node.status?.nodeInfo?.bootID ?? "";
-  const isRecorded = tainted && annotationOf(node, FAILED_BOOT) === bootID;
+  const isRecorded = failedBootOf(node) === bootID;
   return planOf({
     steps: [
       ...(isRecorded

@@ -1,16 +1,25 @@
 import { Survey, WORKLOAD_KINDS } from "../doctor/survey.js";
 import { isOrphan } from "../doctor/usage.js";
+import { timestamp } from "../kube/clock.js";
 import type { Cluster } from "../kube/cluster.js";
 import { UserError } from "../kube/errors.js";
 import { Pods } from "../kube/kinds.js";
-import { isTerminating } from "../kube/metadata.js";
+import { annotationOf, isTerminating } from "../kube/metadata.js";
 import { TaintKey } from "../kube/names.js";
 import type { KubeObject, Node, PersistentVolumeClaim } from "../kube/objects.js";
 import { hasReason } from "../kube/status.js";
 import { contains, type Fact, holds, type Step, type Target } from "./steps.js";
 
-/** On a node under failover: the boot that it was on when it was written off. */
-export const FAILED_BOOT = "fix.stowage/failed-boot-id";
+const FAILED_BOOT = "fix.stowage/failed-boot-id";
+const TAINTED_AT = "fix.stowage/tainted-at";
+
+/** The boot that a node was on when it was written off. A record from before its present taint says nothing. */
+export function failedBootOf(node: Node): string | undefined {
+  const taint = node.spec?.taints?.find(({ key }) => key === TaintKey.outOfService);
+  return taint?.timeAdded && taint.timeAdded === annotationOf(node, TAINTED_AT)
+    ? annotationOf(node, FAILED_BOOT)
+    : undefined;
+}
 
 const WRITE = { manager: "stowage-fix" };
 const MOST_CONFLICTS = 20;
@@ -48,8 +57,13 @@ function patchOf(
 
 function taintPatch(node: Node, bootID: string | null): object {
   const others = node.spec?.taints?.filter(({ key }) => key !== TaintKey.outOfService) ?? [];
-  const ours = bootID === null ? [] : [{ key: TaintKey.outOfService, value: "nodeshutdown", effect: "NoExecute" }];
-  return { metadata: { annotations: { [FAILED_BOOT]: bootID } }, spec: { taints: [...others, ...ours] } };
+  const timeAdded = bootID === null ? null : timestamp(Date.now());
+  const ours =
+    bootID === null ? [] : [{ key: TaintKey.outOfService, value: "nodeshutdown", effect: "NoExecute", timeAdded }];
+  return {
+    metadata: { annotations: { [FAILED_BOOT]: bootID, [TAINTED_AT]: timeAdded } },
+    spec: { taints: [...others, ...ours] },
+  };
 }
 
 async function create(

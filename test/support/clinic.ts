@@ -7,8 +7,8 @@ import { openSource } from "../../src/plan/source.js";
 import { RemoteCluster } from "../../src/remote/remote-cluster.js";
 import { Journal } from "../../src/repair/journal.js";
 import { runRepair } from "../../src/repair/run.js";
-import { fileThrough, site } from "./mishaps.js";
 import { clientFor, scratchFolder } from "./processes.js";
+import { fileThrough, site } from "./site.js";
 
 const [TEXT, SWITCH] = [{ type: "string" }, { type: "boolean" }] as const;
 const FLAGS = { to: TEXT, handle: TEXT, size: TEXT, destroy: SWITCH, "powered-off": SWITCH, yes: SWITCH };

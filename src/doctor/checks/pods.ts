@@ -108,7 +108,10 @@ function refused(pod: Pod, message: string, claims: PersistentVolumeClaim[], sur
   const reachable = claims.flatMap((claim) => survey.volumeOf(claim) ?? []);
   const cordoned = survey
     .all(Nodes)
-    .find((node) => node.spec?.unschedulable && reachable.every((volume) => isReachableFrom(volume, node)));
+    .find(
+      (node) =>
+        node.spec?.unschedulable && reachable.length > 0 && reachable.every((volume) => isReachableFrom(volume, node)),
+    );
   return {
     code: "volume-out-of-reach",
     cause,

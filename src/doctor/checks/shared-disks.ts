@@ -43,8 +43,11 @@ function shared(first: PersistentVolume, volumes: PersistentVolume[], survey: Su
   };
 }
 
-export const sharedDisks: Check = (survey) =>
-  survey.all(Volumes).flatMap((volume) => {
+export const sharedDisks: Check = (survey) => {
+  const all = survey.all(Volumes);
+  if (new Set(all.map(diskIdOf)).size === all.length) return [];
+  return all.flatMap((volume) => {
     const volumes = volumesSharing(volume, survey);
     return volumes.length > 1 && volumes[0] === volume ? shared(volume, volumes, survey) : [];
   });
+};

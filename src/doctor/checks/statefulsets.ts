@@ -126,7 +126,7 @@ function badRevision(set: StatefulSet, pod: Pod, survey: Survey): Diagnosis[] {
       repair: superseded
         ? [remove]
         : [step("Go back to the template that worked, or correct the new one.", kubectl("rollout undo", set)), remove],
-      normalAfter: pod.metadata.creationTimestamp,
+      normalAfter: superseded || /BackOff|Err/.test(troubleOf(pod)) ? undefined : pod.metadata.creationTimestamp,
     },
   ];
 }
