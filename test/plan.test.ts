@@ -263,6 +263,14 @@ describe("limits", () => {
       status: 0,
       anyway: { volumes: [] },
     });
+    for (const kinds of ["sts", "sts,pods", "sts,pods,pv", "sts,pv,pvc"]) {
+      expect((await from(kinds, "kubectl scale sts db --replicas 0")).fates, kinds).toEqual({ "data-db-0": "unknown" });
+    }
+    await cluster.apply([snapshotClass("snaps"), snapshot("monday", { persistentVolumeClaimName: "spare" }, "snaps")]);
+    expect(await from("volumesnapshots", "kubectl delete volumesnapshot monday")).toMatchObject({
+      status: 3,
+      snapshots: [{ fate: "unknown" }],
+    });
     expect((await from("pv,pvc,pods,rs", "kubectl delete deploy web")).fates).toEqual({ data: "unknown" });
     expect(
       (

@@ -1,12 +1,12 @@
-import { SnapshotContents, Volumes } from "../kube/kinds.js";
-import { isTerminating, keyFor } from "../kube/metadata.js";
+import { SnapshotContents, Snapshots, Volumes } from "../kube/kinds.js";
+import { isTerminating, keyFor, keyOf } from "../kube/metadata.js";
 import type { KubeObject, PersistentVolume, VolumeSnapshotContent } from "../kube/objects.js";
 import { csiDiskId, diskIdOf } from "../rules/disk-identity.js";
 import { because } from "../runtime/effects.js";
 import { claimKeyOf } from "../runtime/indexes.js";
 import { chainTo } from "./chain.js";
 import type { Fork } from "./fork/fork.js";
-import type { Destruction } from "./fork/journal.js";
+import { type Destruction, startsDeletion } from "./fork/journal.js";
 import type { Fate, SnapshotFate, VolumeFate } from "./preview.js";
 import { risksIn } from "./risks.js";
 import { claimWishesOf, isWorkload, wishesIn, wishesMetBy } from "./workloads.js";
@@ -58,6 +58,24 @@ function changesTo(before: PersistentVolume, after: PersistentVolume): string[] 
       `it is now ${reserved} claim ${claimKeyOf(after)}`,
     isTerminating(after) && !isTerminating(before) && "the volume is Terminating, and goes when its claim does",
   ].filter((change) => typeof change === "string");
+}
+
+/** Deleted snapshots whose content, which holds the deletion policy, could not be read. */
+function unreadSnapshots({ origin, journal }: Fork): SnapshotFate[] {
+  if (origin.source.coverage.knows(SnapshotContents)) return [];
+  return origin.all(Snapshots).flatMap((snapshot) => {
+    const name = snapshot.status?.boundVolumeSnapshotContentName;
+    if (!name || origin.get(SnapshotContents, name) || !journal.historyOf(snapshot.metadata.uid).some(startsDeletion))
+      return [];
+    return [
+      {
+        name,
+        snapshot: keyOf(snapshot),
+        fate: "unknown",
+        because: [`it is deleted, and its content ${name} could not be read`],
+      },
+    ];
+  });
 }
 
 /** What has become of each disk and snapshot that the fork began with. Untouched ones are left out. */
@@ -131,11 +149,13 @@ export function fatesIn(fork: Fork): Fates {
 
   return {
     volumes: origin.all(Volumes).flatMap((volume) => judge(volume) ?? []),
-    snapshots: contents.flatMap((content) => {
-      const destruction = destroyedSnapshots.get(snapshotIdOf(content));
-      return destruction
-        ? [{ name: content.metadata.name, snapshot: snapshotKeyOf(content), ...ending(destruction) }]
-        : [];
-    }),
+    snapshots: contents
+      .flatMap((content): SnapshotFate[] => {
+        const destruction = destroyedSnapshots.get(snapshotIdOf(content));
+        return destruction
+          ? [{ name: content.metadata.name, snapshot: snapshotKeyOf(content), ...ending(destruction) }]
+          : [];
+      })
+      .concat(unreadSnapshots(fork)),
   };
 }

@@ -31,12 +31,14 @@ function precautionsFor({ volumes, snapshots }: Preview): Precaution[] {
         resource: "pv",
         patch: { spec: { persistentVolumeReclaimPolicy: "Retain" } },
       })),
-    ...snapshots.map((outcome) => ({
-      outcome,
-      kind: SnapshotContents,
-      resource: "volumesnapshotcontent",
-      patch: { spec: { deletionPolicy: "Retain" } },
-    })),
+    ...snapshots
+      .filter(({ fate }) => isGrave(fate))
+      .map((outcome) => ({
+        outcome,
+        kind: SnapshotContents,
+        resource: "volumesnapshotcontent",
+        patch: { spec: { deletionPolicy: "Retain" } },
+      })),
   ];
 }
 
@@ -90,7 +92,8 @@ export async function planCommand(source: Source, command: VettedCommand, consol
 
 /** 2 if something is lost or at risk, else 3 if something is unknown, else 1 if the command did not finish well. */
 export function exitCodeOf({ volumes, snapshots, command }: Plan): number {
-  if (snapshots.length > 0 || volumes.some(({ fate }) => isGrave(fate))) return 2;
-  if (volumes.some(({ fate }) => fate === "unknown")) return 3;
+  const fates = [...volumes, ...snapshots].map(({ fate }) => fate);
+  if (fates.some(isGrave)) return 2;
+  if (fates.includes("unknown")) return 3;
   return command.cutShort || command.exitCode ? 1 : 0;
 }

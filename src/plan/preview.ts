@@ -28,7 +28,7 @@ export interface SnapshotFate {
   name: string;
   /** "namespace/name" of its VolumeSnapshot. */
   snapshot: string;
-  fate: "destroyed" | "doomed";
+  fate: "destroyed" | "doomed" | "unknown";
   because: string[];
   toKeep?: string;
 }

@@ -42,8 +42,8 @@ export const GRAMMARS: Record<"kubectl" | "helm", Grammar> = {
       key= keys= kustomize= label-columns= labels= limits= max= max-unavailable= min= min-available= name= namespace= output=
       overrides= patch= patch-file= pod-selector= port= prefix= protocol= prune-allowlist= replicas= request-timeout= requests= resource=
       resource-version= restart= revision= role= schedule= scopes= selector= serviceaccount= skip-wait-for-delete-timeout= sort-by=
-      subresource= target-port= tcp= template= timeout= to-revision= type= verb=`),
-    shorthands: words("A R w c= e= f= k= l= L= n= o= p= r="),
+      subresource= target-port= tcp= template= timeout= to-revision= type= v= verb=`),
+    shorthands: words("A R w c= e= f= k= l= L= n= o= p= r= v="),
   },
   helm: {
     contextFlag: "kube-context",
@@ -51,9 +51,9 @@ export const GRAMMARS: Record<"kubectl" | "helm", Grammar> = {
     flags: words(`
       all all-namespaces atomic cleanup-on-fail create-namespace debug dependency-update devel disable-openapi-validation dry-run force
       force-conflicts force-replace generate-name hide-notes hide-secret ignore-not-found insecure-skip-tls-verify install keep-history
-      no-hooks pass-credentials plain-http render-subchart-notes replace reset-then-reuse-values reset-values reuse-values
+      no-color no-hooks pass-credentials plain-http render-subchart-notes replace reset-then-reuse-values reset-values reuse-values
       rollback-on-failure server-side short skip-crds skip-schema-validation take-ownership verify wait wait-for-jobs
-      burst-limit= ca-file= cascade= cert-file= description= history-max= key-file= keyring= labels= max= name-template= namespace=
+      burst-limit= ca-file= cascade= cert-file= color= description= history-max= key-file= keyring= labels= max= name-template= namespace=
       output= password= qps= registry-config= repo= repository-cache= repository-config= revision= set= set-file= set-json=
       set-literal= set-string= timeout= username= values= version=`),
     shorthands: words("A a g i q f= l= n= o="),

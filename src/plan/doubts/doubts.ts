@@ -7,10 +7,11 @@ import {
   Namespaces,
   Pods,
   Snapshots,
+  StatefulSets,
   Volumes,
 } from "../../kube/kinds.js";
 import { controllerOf, keyOf } from "../../kube/metadata.js";
-import type { KubeObject } from "../../kube/objects.js";
+import type { KubeObject, StatefulSet } from "../../kube/objects.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
 import type { Fork } from "../fork/fork.js";
 import { foreignFinalizersOf } from "../fork/future.js";
@@ -82,6 +83,11 @@ function writeDoubts(fork: Fork, writes: Entry[], reach: Reach): Doubt[] {
       if (!seen && !coverage.knows(owner, object.metadata.namespace))
         doubt(`${owner.kind} ${owner.name}, which owns ${titleOf(object)}, could not be read`);
     }
+    if (before?.kind === StatefulSets.kind && !coverage.knows(Pods, object.metadata.namespace)) {
+      const read = origin.all(Pods).filter((pod) => controllerOf(pod)?.uid === object.metadata.uid).length;
+      if (read < ((before as StatefulSet).status?.replicas ?? 0))
+        doubt(`some pods of ${titleOf(object)} could not be read`);
+    }
     const applied = after?.metadata.managedFields?.some(({ operation }) => operation === "Apply");
     if (
       applied &&
@@ -116,14 +122,17 @@ function deniedListDoubts({ origin }: Fork, writes: Entry[], reach: Reach): Doub
 }
 
 /** A placeholder's fate says only that something happens to the real object. */
-function placeholderDoubts({ origin, journal }: Fork): Doubt[] {
+function placeholderDoubts({ origin, journal }: Fork, writes: Entry[], reach: Reach): Doubt[] {
+  const reached = new Set(writes.flatMap(({ object }) => reach.of(object)));
   return origin.all(Volumes).flatMap((volume) => {
     const claim = origin.get(Claims, claimKeyOf(volume));
     const unread = [volume, claim].find((object) => object && isPlaceholder(object));
     const touched = [volume, claim].some((object) =>
       journal.historyOf(object?.metadata.uid ?? "").some((entry) => entry.byUser || startsDeletion(entry)),
     );
-    return unread && touched ? [{ why: `${titleOf(unread)} could not be read`, volumes: [volume] }] : [];
+    // An unread claim may have owners or finalizers, so that any write within reach of it could matter.
+    const isExposed = claim !== undefined && isPlaceholder(claim) && reached.has(volume);
+    return unread && (touched || isExposed) ? [{ why: `${titleOf(unread)} could not be read`, volumes: [volume] }] : [];
   });
 }
 
@@ -135,7 +144,7 @@ export async function doubtsIn(fork: Fork, reach: Reach, anyway: ReadonlySet<str
     ...changeDoubts(fork, entries, reach),
     ...writeDoubts(fork, writes, reach),
     ...deniedListDoubts(fork, writes, reach),
-    ...placeholderDoubts(fork),
+    ...placeholderDoubts(fork, writes, reach),
     ...(await hookDoubts(fork, reach)),
   ];
 }

@@ -10,15 +10,18 @@ import {
   StatefulSets,
   Volumes,
 } from "../../kube/kinds.js";
-import { controllerReferenceTo, keyFor, keyOf, referenceTo } from "../../kube/metadata.js";
+import { controllerReferenceTo, keyFor, keyOf, referenceTo, splitKey } from "../../kube/metadata.js";
 import { Annotation, Finalizer, Label } from "../../kube/names.js";
 import type { Draft, KubeObject, PersistentVolume, PersistentVolumeClaim, StatefulSet } from "../../kube/objects.js";
+import { claimKeysOf } from "../../kube/pods.js";
+import { firstOrdinalOf, templateClaimKeys } from "../../rules/claim-retention.js";
 import { classNameOf } from "../../rules/storage-class.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
 import type { Source } from "../reading.js";
 
+const MOST_REPLICAS = 10_000;
 /** Marks an object that stands for one that could not be read. */
-export const PLACEHOLDER = "stowage/placeholder";
+const PLACEHOLDER = "stowage/placeholder";
 
 export function isPlaceholder({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[PLACEHOLDER] !== undefined;
@@ -74,6 +77,38 @@ function volumeFor(claim: PersistentVolumeClaim): KubeObject {
   });
 }
 
+/** A claim of which nothing is known but that a running workload has it. */
+function claimNamed(key: string): PersistentVolumeClaim {
+  const { name, namespace } = splitKey(key);
+  const spec = {
+    accessModes: ["ReadWriteMany"],
+    resources: { requests: { storage: "0" } },
+    volumeName: `unread-${namespace}-${name}`,
+  };
+  const metadata = { name, namespace, annotations: { [Annotation.bindCompleted]: "yes" } };
+  return marked({
+    apiVersion: "v1",
+    kind: Claims.kind,
+    metadata,
+    spec,
+    status: { phase: "Bound" },
+  }) as PersistentVolumeClaim;
+}
+
+function claimKeysInUse(objects: KubeObject[]): Set<string> {
+  const ofSet = (set: StatefulSet): string[] =>
+    Array.from(
+      { length: Math.min(set.status?.replicas ?? 0, MOST_REPLICAS) },
+      (_, index) => `${set.metadata.name}-${firstOrdinalOf(set) + index}`,
+    ).flatMap((podName) => templateClaimKeys(set, podName));
+  return new Set([
+    ...objectsOf(objects, Pods)
+      .filter(({ spec }) => spec.nodeName)
+      .flatMap(claimKeysOf),
+    ...objectsOf(objects, StatefulSets).flatMap(ofSet),
+  ]);
+}
+
 /** Without it the set would make a revision of another name, and replace every pod. */
 function revisionFor(set: StatefulSet, name: string): KubeObject {
   const { template } = set.spec;
@@ -95,7 +130,17 @@ function revisionFor(set: StatefulSet, name: string): KubeObject {
 export function placeholdersFor({ objects, coverage }: Source): KubeObject[] {
   const keysOf = (kind: Kind): Set<string> => new Set(objectsOf(objects, kind).map(keyOf));
   const [claims, volumes, revisions, nodes, namespaces] = [Claims, Volumes, Revisions, Nodes, Namespaces].map(keysOf);
+  const boundKeys = new Set(
+    objectsOf(objects, Volumes)
+      .filter(({ status }) => status?.phase === "Bound")
+      .map(claimKeyOf),
+  );
+  const hinted = [...claimKeysInUse(objects)]
+    .filter((key) => !claims?.has(key) && !boundKeys.has(key) && !coverage.knows(Claims, splitKey(key).namespace))
+    .map(claimNamed);
   const made = [
+    ...hinted,
+    ...hinted.map(volumeFor),
     ...objectsOf(objects, Volumes)
       .filter(
         (volume) =>

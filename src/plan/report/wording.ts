@@ -25,7 +25,11 @@ export function summaryOf({ volumes, snapshots, untouched }: Preview): string {
   const disks = all
     .map(({ count, outcome }, index) => `${index === 0 ? counted(count, "disk") : count} ${outcome}`)
     .join(", ");
-  return snapshots.length > 0 ? `${disks}; ${counted(snapshots.length, "snapshot")} lost` : disks;
+  const ofSnapshots = FATES.flatMap((fate) => {
+    const count = snapshots.filter((snapshot) => snapshot.fate === fate).length;
+    return count > 0 ? [`${counted(count, "snapshot")} ${fate}`] : [];
+  });
+  return [disks, ...ofSnapshots].join("; ");
 }
 
 /** How the command itself ended, if that is worth saying. */
