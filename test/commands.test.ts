@@ -86,6 +86,15 @@ test("run gives its command a cluster, takes its status, and leaves nothing", as
   expect((await run("stowage", ["run", "--", "no-such-program"])).status).toBe(127);
 });
 
+test("without bubblewrap, exec says so and points to the files", async () => {
+  const script = `kubectl rollout status sts/notes >/dev/null; kubectl exec notes-0 -- true`;
+  const cli = join(import.meta.dirname, "../dist/stowage.js");
+  const words = [cli, "run", "--from", EXAMPLE, "--", "/usr/bin/env", `PATH=${process.env.PATH}`, "sh", "-c", script];
+  expect((await run(process.execPath, words, { env: { PATH: "/nowhere" } })).stderr).toMatch(
+    /needs bubblewrap.*stowage volume path/,
+  );
+});
+
 test("a saved cluster comes up as it was, on empty disks", async () => {
   const { kubectl } = await stowageUp(
     await scratchFolder(),

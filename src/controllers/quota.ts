@@ -1,14 +1,20 @@
-import { Quotas } from "../kube/kinds.js";
+import { groupKindOf, Quotas, resourceOf } from "../kube/kinds.js";
 import { keyOf } from "../kube/metadata.js";
+import type { KubeObject, ResourceQuota } from "../kube/objects.js";
 import { type Amount, addAmounts, formatQuantity } from "../kube/quantity.js";
 import { usageOf } from "../rules/quota.js";
 import { type Controller, onEach, onEveryKind } from "../runtime/controller.js";
 import { because, ensureStatus } from "../runtime/effects.js";
 import { namespaceKeys, objectsByNamespace } from "../runtime/indexes.js";
-import { indexOf } from "../runtime/view.js";
+import { indexOf, type View } from "../runtime/view.js";
 
 const quotasByNamespace = indexOf(Quotas, namespaceKeys);
 const NOTHING: Amount = { nanos: 0n, format: "decimal" };
+
+function chargeFor(object: KubeObject, quota: ResourceQuota, view: View): Map<string, Amount> {
+  const kind = view.kindNamed(groupKindOf(object));
+  return usageOf(object, quota, kind && resourceOf(kind));
+}
 
 /** Keeps each quota's `status.used` equal to what its namespace holds. */
 export function quotaUsage(): Controller {
@@ -19,7 +25,7 @@ export function quotaUsage(): Controller {
       onEveryKind(({ object, before }, view) =>
         view
           .find(quotasByNamespace, object.metadata.namespace ?? "")
-          .filter((quota) => usageOf(before ?? object, quota).size > 0)
+          .filter((quota) => chargeFor(before ?? object, quota, view).size > 0)
           .map(keyOf),
       ),
     ],
@@ -29,7 +35,7 @@ export function quotaUsage(): Controller {
       const hard = quota.spec?.hard;
       const totals = new Map<string, Amount>();
       for (const object of view.find(objectsByNamespace, quota.metadata.namespace ?? "")) {
-        for (const [resource, amount] of usageOf(object, quota))
+        for (const [resource, amount] of chargeFor(object, quota, view))
           totals.set(resource, addAmounts(totals.get(resource) ?? NOTHING, amount));
       }
       const used =

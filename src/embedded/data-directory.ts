@@ -22,6 +22,7 @@ export interface ClusterState {
   /** Whether it began as a saved cluster, whose ConfigMaps and Secrets may have been left out. */
   restored: boolean;
   credentials?: Credentials;
+  port?: number;
 }
 
 export const NEW_STATE: ClusterState = {

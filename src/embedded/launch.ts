@@ -1,7 +1,7 @@
 import { mkdtemp, readdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { serveApi } from "../apiserver/http/serve.js";
+import { type Serving, serveApi } from "../apiserver/http/serve.js";
 import { DirectoryDisks } from "../drivers/local/directory-disks.js";
 import { segmentFor } from "../files/confine.js";
 import { removeTree } from "../files/trees.js";
@@ -170,16 +170,22 @@ async function assemble(
   const controls = new Controls(engine, save);
   const dns = await serveDns(engine.runtime.view, options.dnsPort);
   undo(dns.close);
-  const serving = await serveApi(engine.api, {
-    token: credentials.token,
-    tls: credentials,
-    port: options.port,
-    exec: execThrough(engine, controls),
-    isReady: () => true,
-    routes: controlRoutes(controls),
-    metrics,
-  });
+  const [exec, routes] = [execThrough(engine, controls), controlRoutes(controls)];
+  const serveOn = (port: number | undefined): Promise<Serving> =>
+    serveApi(engine.api, {
+      token: credentials.token,
+      tls: credentials,
+      port,
+      exec,
+      isReady: () => true,
+      routes,
+      metrics,
+    });
+  // The last run's port comes first, so that clients which are still running find the cluster again.
+  const serving = await (options.port ? serveOn(options.port) : serveOn(state.port).catch(() => serveOn(0)));
   undo(serving.close);
+  state = { ...state, port: serving.port };
+  await save(0);
   const server = `https://127.0.0.1:${serving.port}`;
   await directory.announce(serving.port, kubeconfigFor(server, credentials));
   undo(() => directory.withdraw());
