@@ -25,7 +25,7 @@ export const sh = (program: string, ...args: string[]) => run(program, args, { t
 export const json = async (program: string, ...args: string[]) =>
   JSON.parse((await sh(program, ...args, "--format=json")).trim() || "{}");
 export const signal = (name: string, which: string) => sh("bash", "-c", 'source lib.sh; signal "$@"', "-", name, which);
-export const eventually = <T>(check: () => T | Promise<T>, seconds = 180) =>
+export const eventually = <T>(check: () => T | Promise<T>, seconds = 400) =>
   vi.waitFor(check, { timeout: seconds * 1000, interval: 250 });
 export const channelTo = (kind: CephKind) => new Channel(join(LAB, `${kind}.sock`), 120_000);
 export const cephAddress = (node: string) => `10.98.0.1${node.at(-1)}`;

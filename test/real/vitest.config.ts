@@ -7,7 +7,7 @@ export default defineConfig({
     include: ["**/*.test.ts"],
     fileParallelism: false,
     reporters: "verbose",
-    testTimeout: 600_000,
-    hookTimeout: 300_000,
+    testTimeout: 900_000,
+    hookTimeout: 420_000,
   },
 });

@@ -72,7 +72,7 @@ async function cutOff(kind: CephKind, round: string, { fencing = true, beforeTai
   await eventually(async () => {
     if (crashing && seen.detachAskedMs) await nudge(kind, Attachments, attachment);
     expect(seen.detachedAt).toBeGreaterThan(0);
-  }, 400);
+  });
   const steps = disarm?.() ?? [];
   for (const unfollow of unfollowers) unfollow();
 
