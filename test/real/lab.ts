@@ -91,7 +91,8 @@ export async function withSubvolume<T>(name: string, use: (folder: string) => T)
   try {
     return await use(folder);
   } finally {
-    await sh("umount", folder);
+    // ceph-fuse is still trying out its own mount for a moment after it starts.
+    await eventually(() => sh("umount", folder));
   }
 }
 
