@@ -176,6 +176,31 @@ describe("limits", () => {
     expect(await plan(cluster, "kubectl delete database unrelated")).toMatchObject({ status: 0, volumes: [] });
   });
 
+  test("a new owner that does not exist takes the disk, and one that cannot be looked up is unknown", async () => {
+    const cluster = await clusterWith([
+      ...spare,
+      volume("free", { storageClassName: "old", persistentVolumeReclaimPolicy: "Delete" }),
+    ]);
+    const [{ metadata }] = await cluster.apply(object("v1", "ConfigMap", "keeper"));
+    const owned = (kind, name, uid = "1111") => ({ ownerReferences: [{ apiVersion: "v1", kind, name, uid }] });
+    const adopt = async (owner, flags = []) =>
+      (await plan(cluster, ["kubectl", "patch", "pvc/spare", "-p", JSON.stringify({ metadata: owner })], { flags }))
+        .fates;
+    expect(await adopt(owned("ConfigMap", "keeper", metadata.uid))).toEqual({});
+    expect(await adopt(owned("ConfigMap", "keeper"))).toEqual({ spare: "destroyed" });
+    expect(await adopt(owned("Service", "gone"))).toEqual({ spare: "destroyed" });
+    expect(await adopt(owned("Secret", "gone"))).toEqual({ spare: "unknown" });
+
+    const flags = ["--from", join(await scratchFolder(), "saved.json")];
+    await clientFor("stowage", cluster.kubeconfig)("export", flags[1]);
+    expect(await adopt(owned("ConfigMap", "gone"), flags)).toEqual({ spare: "unknown" });
+    const input = JSON.stringify(
+      withMetadata(claim("restored", { storageClassName: "old" }), owned("ConfigMap", "gone")),
+    );
+    expect((await plan(cluster, "kubectl create -f -", { input })).fates).toEqual({ free: "destroyed" });
+    expect((await plan(cluster, "kubectl create -f -", { input, flags })).fates).toEqual({ free: "unknown" });
+  });
+
   test("removing a driver reaches its disks alone", async () => {
     const cluster = await clusterWith([
       ...spare,

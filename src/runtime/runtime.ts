@@ -4,6 +4,8 @@ import { DriverError } from "../kube/driver.js";
 import { messageOf, UserError } from "../kube/errors.js";
 import { Definitions, groupKindOf, type Kind } from "../kube/kinds.js";
 import { type Log, silentLog } from "../kube/log.js";
+import { keyOf } from "../kube/metadata.js";
+import type { KubeObject } from "../kube/objects.js";
 import { hasReason, StatusError } from "../kube/status.js";
 import { Activity } from "./activity.js";
 import { Cache } from "./cache.js";
@@ -107,6 +109,13 @@ export class Runtime {
   /** Tells a controller to look at keys because of something outside the API. */
   wake(controller: Controller, keys: Iterable<string>): void {
     for (const key of keys) this.queues.get(controller)?.add(key);
+  }
+
+  /** Has the controllers look at an object again, as if it had changed. */
+  reconsider(object: KubeObject): void {
+    const kind = this.cache.kindNamed(groupKindOf(object));
+    const current = kind && this.cache.get(kind, keyOf(object));
+    if (kind && current) this.dispatch(kind, { object: current, before: current, after: current });
   }
 
   /** Resolves when no controller has anything to do, short of waiting for a timer. */

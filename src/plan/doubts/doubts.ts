@@ -6,6 +6,7 @@ import {
   MutatingWebhooks,
   Namespaces,
   Pods,
+  Secrets,
   Snapshots,
   StatefulSets,
   Volumes,
@@ -64,7 +65,7 @@ function changeDoubts(fork: Fork, entries: Entry[], reach: Reach): Doubt[] {
 
 /** Doubts about the command's own writes: what else would have had a say in them. */
 function writeDoubts(fork: Fork, writes: Entry[], reach: Reach): Doubt[] {
-  const { origin, journal } = fork;
+  const { origin } = fork;
   const { coverage } = origin.source;
   const kinds = new Map(fork.engine.api.backend.registry.kinds().map((kind) => [groupKindOf(kind), kind]));
   return writes.flatMap((entry) => {
@@ -79,8 +80,8 @@ function writeDoubts(fork: Fork, writes: Entry[], reach: Reach): Doubt[] {
         doubt(`the webhooks could not be listed, and one could alter the change to ${titleOf(object)}`);
     }
     for (const owner of before?.metadata.ownerReferences ?? []) {
-      const seen = origin.uids.has(owner.uid) || fork.filled.has(owner.uid) || journal.historyOf(owner.uid).length > 0;
-      if (!seen && !coverage.knows(owner, object.metadata.namespace))
+      // A Secret has no controller that could answer the change.
+      if (owner.kind !== Secrets.kind && fork.isUnread(owner, object.metadata.namespace))
         doubt(`${owner.kind} ${owner.name}, which owns ${titleOf(object)}, could not be read`);
     }
     if (before?.kind === StatefulSets.kind && !coverage.knows(Pods, object.metadata.namespace)) {
@@ -102,6 +103,40 @@ function writeDoubts(fork: Fork, writes: Entry[], reach: Reach): Doubt[] {
     }
     return doubts;
   });
+}
+
+/** Owners on which the garbage collector might act unseen. */
+function ownerDoubts(fork: Fork, writes: Entry[], reach: Reach): Doubt[] {
+  const { origin } = fork;
+  const newlyNamed = fork.doubtfulOwnerships.map(({ dependent, owner }) => {
+    // A claim made by the command may have taken a volume that was there before.
+    const taken =
+      dependent.kind === Claims.kind
+        ? origin.get(Volumes, fork.get(Claims, keyOf(dependent))?.spec.volumeName)
+        : undefined;
+    return {
+      why: `${titleOf(dependent)} gets the owner ${owner.kind} ${owner.name}, which could not be read; if that does not exist, it is deleted`,
+      volumes: [...reach.of(dependent), ...(taken ? [taken] : [])],
+    };
+  });
+  // An unread Secret may have an owner of its own, and pass a deletion on.
+  const deletedIn = new Set(
+    writes
+      .filter((entry) => startsDeletion(entry) && entry.object.kind !== Pods.kind)
+      .map(({ object }) => object.metadata.namespace),
+  );
+  const behindSecrets = [Claims, ...WORKLOAD_KINDS]
+    .flatMap((kind) => (deletedIn.size > 0 ? origin.all(kind) : []))
+    .filter(
+      ({ metadata: { namespace, ownerReferences } }) =>
+        deletedIn.has(namespace) &&
+        ownerReferences?.some((owner) => owner.kind === Secrets.kind && fork.isUnread(owner, namespace)),
+    )
+    .map((dependent) => ({
+      why: `${titleOf(dependent)} is owned by a Secret, which was not read and may go with what is deleted`,
+      volumes: reach.of(dependent),
+    }));
+  return [...newlyNamed, ...behindSecrets];
 }
 
 function deniedListDoubts({ origin }: Fork, writes: Entry[], reach: Reach): Doubt[] {
@@ -143,6 +178,7 @@ export async function doubtsIn(fork: Fork, reach: Reach, anyway: ReadonlySet<str
   return [
     ...changeDoubts(fork, entries, reach),
     ...writeDoubts(fork, writes, reach),
+    ...ownerDoubts(fork, writes, reach),
     ...deniedListDoubts(fork, writes, reach),
     ...placeholderDoubts(fork, writes, reach),
     ...(await hookDoubts(fork, reach)),

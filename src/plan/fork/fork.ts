@@ -7,13 +7,14 @@ import { DEFAULT_FEATURE_GATES } from "../../kube/feature-gates.js";
 import { type Kind, Namespaces, resourceOf, SnapshotContents, Volumes } from "../../kube/kinds.js";
 import { silentLog } from "../../kube/log.js";
 import { keyOf } from "../../kube/metadata.js";
-import type { KubeObject } from "../../kube/objects.js";
+import type { KubeObject, OwnerReference } from "../../kube/objects.js";
 import { bytesOf } from "../../kube/quantity.js";
 import { csiDiskId, diskIdOf } from "../../rules/disk-identity.js";
 import { volumeModeOf } from "../../rules/volume-match.js";
 import { indexOf, keysFrom, type View } from "../../runtime/view.js";
 import { Journal } from "./journal.js";
 import { Holdings, type Origin } from "./origin.js";
+import { lookUpOwner, newOwnerships, type Ownership } from "./owners.js";
 
 const volumesByDisk = indexOf(Volumes, (volume) => [diskIdOf(volume)]);
 const contentsBySnapshot = indexOf(SnapshotContents, ({ spec, status }) =>
@@ -45,6 +46,10 @@ export class Fork extends Holdings {
   readonly held: Set<string>;
   /** Objects that were read from the real cluster after the fork was made. */
   readonly filled = new Map<string, KubeObject>();
+  /** New owners that may not exist, for all that could be read. */
+  readonly doubtfulOwnerships: Ownership[] = [];
+  private readonly absentOwners = new Set<string>();
+  private checkedEntries = 0;
   private readonly formerKinds: Kind[];
   private started: Promise<void> | undefined;
   private failure: string | undefined;
@@ -111,13 +116,49 @@ export class Fork extends Holdings {
       this.engine,
       this.journal.entries.filter(({ byUser }) => byUser).map(({ object }) => object),
     );
-    await this.engine.settle(horizonMs);
+    do await this.engine.settle(horizonMs);
+    while (await this.checkNewOwners());
     // A controller that broke has left something undone, and what is undone looks safe.
     invariant(!this.failure, `the fork runs without fault, but ${this.failure}`);
   }
 
   close(): Promise<void> {
     return this.engine.stop();
+  }
+
+  isUnread(owner: OwnerReference, namespace: string | undefined): boolean {
+    const { origin, filled, journal, absentOwners } = this;
+    const { uid } = owner;
+    const isKnown =
+      origin.uids.has(uid) || filled.has(uid) || absentOwners.has(uid) || journal.historyOf(uid).length > 0;
+    return !isKnown && !origin.source.coverage.knows(owner, namespace);
+  }
+
+  /**
+   * An owner that the real cluster already had is alive, or its dependent would be gone. One that is named
+   * for the first time here may never have existed, and then the garbage collector takes the dependent.
+   */
+  private async checkNewOwners(): Promise<boolean> {
+    const { journal, engine, origin } = this;
+    const ownerships = newOwnerships(journal.entries.slice(this.checkedEntries));
+    this.checkedEntries = journal.entries.length;
+    let foundAbsent = false;
+    for (const ownership of ownerships) {
+      const { dependent, owner } = ownership;
+      const wasAbsent = this.absentOwners.has(owner.uid);
+      if (!wasAbsent && !this.isUnread(owner, dependent.metadata.namespace)) continue;
+      const found = wasAbsent
+        ? "absent"
+        : await lookUpOwner(ownership, engine.api.backend.registry.kinds(), origin.source);
+      if (found === "unknown") this.doubtfulOwnerships.push(ownership);
+      else if (found !== "absent") await this.fill(found.kind, [found.object]);
+      else {
+        this.absentOwners.add(owner.uid);
+        engine.runtime.reconsider(dependent);
+        foundAbsent = true;
+      }
+    }
+    return foundAbsent;
   }
 
   private wasRemoved(namespace: string): boolean {
@@ -134,13 +175,11 @@ export class Fork extends Holdings {
     const objects = origin.everything();
     adoptNodes(engine, objects);
     adoptDrivers(engine, objects);
-    const wasHere = (uid: string): boolean =>
-      origin.uids.has(uid) || this.filled.has(uid) || journal.historyOf(uid).length > 0;
     await engine.start({
       assumesConfig: true,
       formerKinds: this.formerKinds,
       isHeld: ({ metadata }) => this.held.has(metadata.uid),
-      isUnread: (owner, namespace) => !wasHere(owner.uid) && !origin.source.coverage.knows(owner, namespace),
+      isUnread: (owner, namespace) => this.isUnread(owner, namespace),
       onPerformed: (performed) => journal.attribute(performed),
     });
   }
