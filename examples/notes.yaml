@@ -1,4 +1,4 @@
-# Two replicas, each with a disk of its own at /notes. `npm start` applies this file.
+# Two replicas, each with a disk of its own at /notes. `npm start` applies this file to an empty cluster.
 apiVersion: v1
 kind: Service
 metadata:

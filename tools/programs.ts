@@ -93,11 +93,11 @@ function isInstalled(manager: string): boolean {
   return spawnSync(manager, ["--version"]).status === 0;
 }
 
-/** Keeps package lists of its own, since the system's may be empty and only root can fill those. */
+/** Keeps package lists of its own, since the system's may be empty and only root can fill those. Not every release has every package. */
 const UNPACK = `mkdir -p "$0/lists/partial" && cd "$0" || exit
 apt() { apt-get -qq -o Dir::State::Lists="$0/lists" -o Dir::Cache="$0" -o APT::Sandbox::User="$(id -un)" "$@"; }
 apt update
-for package; do apt download "$package"; done
+for package; do apt download "$package" 2>/dev/null; done
 for file in *.deb; do dpkg --extract "$file" . && rm "$file"; done`;
 
 /** The installers at hand, best first. Each takes the programs that are still missing. */

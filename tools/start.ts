@@ -1,7 +1,6 @@
-// `npm start`: runs `stowage up`, gives a new cluster the example, and shows it coming up.
+// `npm start`: runs `stowage up`, gives an empty cluster the example, and shows it coming up.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { statusOfChild } from "../src/cli/child.js";
@@ -17,7 +16,7 @@ const EXAMPLE = "examples/notes.yaml";
 const PATIENCE_MS = 10_000;
 
 /** Prints each step of the example's claims and pods, until the set is ready or seems not to get there. */
-async function showExample(kubeconfig: string, install: boolean): Promise<boolean> {
+async function showExample(kubeconfig: string): Promise<boolean> {
   const cluster = RemoteCluster.fromKubeconfig({ kubeconfig });
   const told = new Set<string>();
   const tell = (name: string, state: string): void => {
@@ -26,6 +25,7 @@ async function showExample(kubeconfig: string, install: boolean): Promise<boolea
     told.add(line);
   };
   try {
+    const install = (await cluster.list(StatefulSets)).length + (await cluster.list(Claims)).length === 0;
     if (!install && !(await cluster.get(StatefulSets, "default/notes"))) return false;
     console.log(`The StatefulSet of ${EXAMPLE}:\n`);
     await cluster.follow(Claims, ({ object }) => tell(`claim ${object.metadata.name}`, object.status?.phase ?? ""));
@@ -56,21 +56,22 @@ const flags = process.argv.slice(2);
 const { values } = parseArgs({
   args: flags,
   strict: false,
-  options: { dir: { type: "string", default: ".stowage" }, memory: { type: "boolean" } },
+  options: { dir: { type: "string", default: ".stowage" } },
 });
 const folder = resolve(String(values.dir));
-const isNew = Boolean(values.memory) || !existsSync(join(folder, "stowage.json"));
 const missing = provide(process.platform === "linux" ? [KUBECTL, BUBBLEWRAP] : [KUBECTL]);
 
 const up = spawn("stowage", ["up", ...flags], { stdio: ["ignore", "pipe", "inherit"] });
 const ended = statusOfChild(up);
-up.stdout.pipe(process.stdout);
-if (await Promise.race([once(up.stdout, "data"), ended.then(() => undefined)])) {
-  console.log();
+const banner = await Promise.race([once(up.stdout, "data"), ended.then(() => undefined)]);
+if (banner) {
+  // The line to paste comes last, and with the PATH.
+  process.stdout.write(String(banner[0]).replace(/To use kubectl.*/s, ""));
+  up.stdout.pipe(process.stdout);
   const kubeconfig = join(folder, "kubeconfig");
-  const hasExample = await showExample(kubeconfig, isNew).catch(() => false);
+  const hasExample = await showExample(kubeconfig).catch(() => false);
   console.log(
-    `\nIn another terminal:\n\n  export KUBECONFIG=${shellWord(kubeconfig)} PATH=${shellWord(PROGRAMS_FOLDER)}:"$PATH"`,
+    `\nCtrl-C stops the cluster. To use it, paste this into another terminal:\n\n  export KUBECONFIG=${shellWord(kubeconfig)} PATH=${shellWord(PROGRAMS_FOLDER)}:"$PATH"`,
   );
   console.log(
     `  kubectl get pods,pvc,pv${hasExample ? "\n  kubectl exec notes-0 -- sh -c 'date > /notes/hello; df -h /notes'" : ""}\n`,

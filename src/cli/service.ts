@@ -41,13 +41,14 @@ export async function createLog({ logLevel }: ServiceFlags): Promise<Log> {
   return log;
 }
 
-/** Resolves on the first SIGINT or SIGTERM, and keeps the process alive until then. A second one ends it at once. */
+/** Resolves on the first SIGINT or SIGTERM, and keeps the process alive until then. A later one ends it at once. */
 export function shutdownRequested(): Promise<void> {
   const keepAlive = setInterval(() => {}, 2 ** 30);
   return new Promise((resolve) => {
     const stop = (): void => {
       clearInterval(keepAlive);
-      process.off("SIGINT", stop).off("SIGTERM", stop);
+      // One Ctrl-C can arrive several times over: from the terminal, and from each parent that passes it on.
+      setTimeout(() => process.off("SIGINT", stop).off("SIGTERM", stop), 1000).unref();
       resolve();
     };
     process.on("SIGINT", stop).on("SIGTERM", stop);

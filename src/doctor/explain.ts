@@ -1,7 +1,14 @@
 import { Claims, Events, Pods, StorageClasses, Volumes } from "../kube/kinds.js";
 import { annotationOf } from "../kube/metadata.js";
 import { Annotation } from "../kube/names.js";
-import type { KubeObject, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass } from "../kube/objects.js";
+import type {
+  KubeObject,
+  NodeSelectorTerm,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  StorageClass,
+} from "../kube/objects.js";
 import { dataSourceOf } from "../rules/data-source.js";
 import { diskIdOf } from "../rules/disk-identity.js";
 import { classNameOf, isDefaultClass } from "../rules/storage-class.js";
@@ -26,6 +33,12 @@ export interface Story {
   findings: Finding[];
 }
 
+function termInWords({ matchExpressions = [], matchFields = [] }: NodeSelectorTerm): string {
+  return [...matchExpressions, ...matchFields]
+    .map(({ key, operator, values = [] }) => `${key} ${operator.toLowerCase()} (${values.join(", ")})`)
+    .join(" and ");
+}
+
 function ofVolume(volume: PersistentVolume, survey: Survey): Facts {
   const { capacity, accessModes, nodeAffinity, claimRef } = volume.spec;
   const maker = annotationOf(volume, Annotation.provisionedBy);
@@ -37,7 +50,7 @@ function ofVolume(volume: PersistentVolume, survey: Survey): Facts {
       ? `It ${claimRef.uid ? "was bound to" : "is reserved for"} claim ${claimKeyOf(volume)}.`
       : "Any claim that it fits may take it.",
     nodeAffinity?.required &&
-      `It can be reached only where ${JSON.stringify(nodeAffinity.required.nodeSelectorTerms)} holds.`,
+      `It can be reached only from nodes with ${nodeAffinity.required.nodeSelectorTerms.map(termInWords).join(", or ")}.`,
     nodes.length > 0 && `It is attached to ${listed(nodes)}.`,
     volume.status?.phase === "Bound" && `When the claim goes, ${afterClaim(volume)}.`,
   ];

@@ -92,7 +92,11 @@ export class Connection {
 
   private unreachable(error: unknown): UnreachableError {
     const why = error instanceof AggregateError ? error.errors.map(messageOf).join("; ") : messageOf(error);
-    return new UnreachableError(`no answer from the API server at ${this.target.server}: ${why}`, { cause: error });
+    const hint =
+      this.target.context === "stowage" && hasCode(error, "ECONNREFUSED") ? "; is `stowage up` running?" : "";
+    return new UnreachableError(`no answer from the API server at ${this.target.server}: ${why}${hint}`, {
+      cause: error,
+    });
   }
 
   private credentials(): Promise<Credentials> {

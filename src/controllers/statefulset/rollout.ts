@@ -66,7 +66,7 @@ function scaleDown(set: StatefulSet, surplus: Pod[], view: View): Effect[] {
     deletePod(
       set,
       pod,
-      because(`StatefulSet ${name} scales to ${set.spec.replicas}, and deletes Pod ${pod.metadata.name}`, set),
+      because(`StatefulSet ${name} deletes Pod ${pod.metadata.name}, whose ordinal it no longer wants`, set),
     );
   // Every surplus claim has its owner before any pod goes, for afterwards nothing would lead to it.
   const owners = together(surplus.map((pod) => alignClaimOwners(set, pod, view)));
