@@ -58,6 +58,8 @@ export async function execInPod(
     const environment = {
       HOME: "/root",
       HOSTNAME: hostname,
+      // The sandbox has one user, so `kubectl cp` must not try to keep the owner that a file has outside.
+      TAR_OPTIONS: "--no-same-owner",
       ...declared,
       // The image's own PATH would name folders that are not here.
       PATH: [TOOLS_FOLDER, ...(declared.PATH ? [declared.PATH] : []), HOST_PATH].join(":"),
