@@ -43,15 +43,13 @@ export function healthFamilies(survey: Survey): Family[] {
     gauge(
       "stowage_claim_use_info",
       "What a claim is there for: pod, template, owned, awaiting-consumer, none or unknown.",
-      survey
-        .all(Claims)
-        .map((claim) => ({
-          labels: {
-            ...claimLabels(claim),
-            use: awaitsConsumer(claim, survey) ? "awaiting-consumer" : useOf(claim, survey),
-          },
-          value: 1,
-        })),
+      survey.all(Claims).map((claim) => ({
+        labels: {
+          ...claimLabels(claim),
+          use: awaitsConsumer(claim, survey) ? "awaiting-consumer" : useOf(claim, survey),
+        },
+        value: 1,
+      })),
     ),
     gauge(
       "stowage_fences",

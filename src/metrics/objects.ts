@@ -114,18 +114,16 @@ function claimFamilies(view: View): Family[] {
 }
 
 function podFamilies(view: View): Family[] {
-  const uses = view
-    .all(Pods)
-    .flatMap(({ metadata: { namespace = "", name, uid }, spec }) =>
-      (spec.volumes ?? []).flatMap(({ name: volume, persistentVolumeClaim: source }) =>
-        source
-          ? {
-              labels: { namespace, pod: name, uid, volume, persistentvolumeclaim: source.claimName },
-              value: Number(source.readOnly ?? false),
-            }
-          : [],
-      ),
-    );
+  const uses = view.all(Pods).flatMap(({ metadata: { namespace = "", name, uid }, spec }) =>
+    (spec.volumes ?? []).flatMap(({ name: volume, persistentVolumeClaim: source }) =>
+      source
+        ? {
+            labels: { namespace, pod: name, uid, volume, persistentvolumeclaim: source.claimName },
+            value: Number(source.readOnly ?? false),
+          }
+        : [],
+    ),
+  );
   return [
     gauge(
       "kube_pod_spec_volumes_persistentvolumeclaims_info",
