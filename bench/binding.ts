@@ -69,7 +69,8 @@ async function checkBindings({ client }: Contender, count: number): Promise<void
 
 export async function firstBound(launch: () => Promise<Contender>): Promise<{ seconds: number; megabytes: number }> {
   const contender = await launch();
-  await contender.client.create(Volumes, volume(0));
+  // Kubernetes looks again only after 15 s at a claim that came before its volume was Available.
+  await createAll(contender, Volumes, { count: 1, draft: volume, phase: "Available" });
   await createAll(contender, Claims, { count: 1, draft: claim, phase: "Bound" });
   const seconds = (performance.now() - contender.launchedAtMs) / 1000;
   const megabytes = (await contender.residentBytes()) / 1e6;

@@ -2,6 +2,8 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { CoreV1Api, KubeConfig, makeInformer } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
+import { Pods } from "../src/kube/kinds.js";
+import { RemoteCluster } from "../src/remote/remote-cluster.js";
 import { claim, clusterWith, object, statefulSet, storageClass, withMetadata } from "./support/manifests.js";
 import { clientFor, scratchFolder } from "./support/processes.js";
 
@@ -60,6 +62,17 @@ test("a drain moves a pod with its volume, as far as its disruption budget allow
   await drain();
   await cluster.settle();
   expect(await cluster.get("pod/db-0")).toMatchObject({ spec: { nodeName: "node-2" }, status: { phase: "Running" } });
+});
+
+test("a pod that can stop at once is gone when its deletion is answered, so kubectl never waits on its successor", async () => {
+  const cluster = await clusterWith([statefulSet("db", 1)], { dir: await scratchFolder() });
+  const api = RemoteCluster.fromKubeconfig({ kubeconfig: cluster.kubeconfig });
+  for (let round = 0; round < 10; round++) {
+    const { metadata } = await api.delete(Pods, "default/db-0");
+    expect((await cluster.get("pod/db-0"))?.metadata.uid).not.toBe(metadata.uid);
+    await cluster.settle();
+  }
+  api.close();
 });
 
 test("an informer of the Node client sees a claim bind, on each of several clusters side by side", async () => {

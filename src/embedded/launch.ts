@@ -27,6 +27,7 @@ import { Engine } from "./engine.js";
 import { DEFAULT_ZONES, nodesAcross } from "./fleet.js";
 import { applyAll } from "./objects.js";
 import { type ClusterOptions, checkOptions } from "./options.js";
+import { holdingDeletions } from "./prompt-deletion.js";
 import { adoptDrivers, adoptNodes, makeEmptyDisks, restoreObjects } from "./saved-cluster.js";
 
 export interface RunningCluster {
@@ -179,6 +180,7 @@ async function assemble(
       exec,
       isReady: () => true,
       routes,
+      around: holdingDeletions(engine.runtime),
       metrics,
     });
   // The last run's port comes first, so that clients which are still running find the cluster again.
