@@ -4,7 +4,7 @@ import { annotationOf } from "../kube/metadata.js";
 import { Annotation, Label } from "../kube/names.js";
 import type { KubeObject } from "../kube/objects.js";
 import { bytesOf } from "../kube/quantity.js";
-import { csiSourceOf, isInTreePlugin, migrationOf } from "../rules/in-tree.js";
+import { csiSourceOf, isInTreePlugin, servingProvisioner } from "../rules/in-tree.js";
 import { volumeModeOf } from "../rules/volume-match.js";
 import { ensureNamespaces } from "./bootstrap.js";
 import type { Engine } from "./engine.js";
@@ -30,7 +30,7 @@ export function adoptNodes({ fleet }: Engine, objects: readonly KubeObject[]): v
 /** Plays every driver that the classes, volumes and snapshots among the objects name, and gives their names. */
 export function adoptDrivers({ standIns }: Engine, objects: readonly KubeObject[]): string[] {
   const names = new Set([
-    ...objectsOf(objects, StorageClasses).map(({ provisioner }) => migrationOf(provisioner)?.driver ?? provisioner),
+    ...objectsOf(objects, StorageClasses).map(({ provisioner }) => servingProvisioner(provisioner)),
     ...objectsOf(objects, Volumes).flatMap((volume) => [
       csiSourceOf(volume)?.driver,
       annotationOf(volume, Annotation.provisionedBy),

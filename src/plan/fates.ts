@@ -1,5 +1,6 @@
+import { snapshotKeyOf } from "../controllers/snapshots/contents.js";
 import { SnapshotContents, Snapshots, Volumes } from "../kube/kinds.js";
-import { isTerminating, keyFor, keyOf } from "../kube/metadata.js";
+import { isTerminating, keyOf } from "../kube/metadata.js";
 import type { KubeObject, PersistentVolume, VolumeSnapshotContent } from "../kube/objects.js";
 import { csiDiskId, diskIdOf } from "../rules/disk-identity.js";
 import { because } from "../runtime/effects.js";
@@ -26,10 +27,6 @@ export function describeVolume(volume: PersistentVolume, fate: Fate, chain: stri
     capacity: spec.capacity.storage,
     disk: diskIdOf(volume),
   };
-}
-
-function snapshotKeyOf({ spec: { volumeSnapshotRef } }: VolumeSnapshotContent): string {
-  return keyFor(volumeSnapshotRef.namespace, volumeSnapshotRef.name ?? "");
 }
 
 function snapshotIdOf({ spec, status }: VolumeSnapshotContent): string {

@@ -60,6 +60,11 @@ export function migrationOf(provisioner: string | undefined): Migration | undefi
   return MIGRATIONS.find(({ plugin }) => plugin === provisioner);
 }
 
+/** Who serves a class of this provisioner: the CSI driver that took over from it, or else itself. */
+export function servingProvisioner(provisioner: string): string {
+  return migrationOf(provisioner)?.driver ?? provisioner;
+}
+
 /** The CSI driver and handle behind a volume, whether it names them or is of a retired plugin. */
 export function csiSourceOf({ spec }: { spec: PersistentVolumeSpec }): CsiVolumeSource | undefined {
   if (spec.csi) return spec.csi;

@@ -4,7 +4,7 @@ import { Annotation } from "../../kube/names.js";
 import type { PersistentVolume, PersistentVolumeClaim } from "../../kube/objects.js";
 import { hasFinished } from "../../kube/pods.js";
 import { notFound } from "../../kube/status.js";
-import { isInTreePlugin, migrationOf } from "../../rules/in-tree.js";
+import { isInTreePlugin, servingProvisioner } from "../../rules/in-tree.js";
 import {
   classNameOf,
   defaultClassAmong,
@@ -81,7 +81,7 @@ function askForVolume(claim: PersistentVolumeClaim, className: string, view: Vie
       warn(claim, "ProvisioningFailed", notFound({ ...StorageClasses, plural: "storageclass" }, className).message),
     ];
   }
-  const provisioner = migrationOf(storageClass.provisioner)?.driver ?? storageClass.provisioner;
+  const provisioner = servingProvisioner(storageClass.provisioner);
   if (isInTreePlugin(provisioner))
     return [warn(claim, "ProvisioningFailed", `no volume plugin matched name: ${provisioner}`)];
 

@@ -6,7 +6,7 @@ import { Annotation, Finalizer } from "../../kube/names.js";
 import type { PersistentVolumeClaim, StorageClass } from "../../kube/objects.js";
 import { hasReason } from "../../kube/status.js";
 import { originOf } from "../../rules/data-source.js";
-import { migrationOf } from "../../rules/in-tree.js";
+import { servingProvisioner } from "../../rules/in-tree.js";
 import { classNameOf, provisionerOf, waitsForConsumer } from "../../rules/storage-class.js";
 import {
   attempt,
@@ -48,12 +48,7 @@ export class Provisioning {
     const storageClass = view.get(StorageClasses, classNameOf(claim));
     const provisioner = annotationOf(claim, Annotation.migratedTo) ?? provisionerOf(claim);
     const driver = provisioner ? this.drivers(provisioner) : undefined;
-    if (
-      !driver ||
-      !storageClass ||
-      provisioner !== (migrationOf(storageClass.provisioner)?.driver ?? storageClass.provisioner)
-    )
-      return [];
+    if (!driver || !storageClass || provisioner !== servingProvisioner(storageClass.provisioner)) return [];
     if (waitsForConsumer(storageClass) && !annotationOf(claim, Annotation.selectedNode)) return [];
     return this.begin(claim, storageClass, driver, view);
   }

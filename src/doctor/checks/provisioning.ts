@@ -4,7 +4,7 @@ import { annotationOf, keyFor } from "../../kube/metadata.js";
 import { Annotation } from "../../kube/names.js";
 import type { KubeObject, PersistentVolumeClaim, StorageClass } from "../../kube/objects.js";
 import { dataSourceOf, originOf } from "../../rules/data-source.js";
-import { isInTreePlugin, migrationOf } from "../../rules/in-tree.js";
+import { isInTreePlugin, servingProvisioner } from "../../rules/in-tree.js";
 import { allowsTopologyOf } from "../../rules/storage-class.js";
 import { create, headOf, kubectl, patch, recreateClaim, step } from "../commands.js";
 import { cannotTell, type Diagnosis, NO_DATA_YET } from "../finding.js";
@@ -20,7 +20,7 @@ type Obstacle = Pick<Diagnosis, "code" | "cause" | "repair"> & Partial<Diagnosis
 const COPIES = new Set<DriverCapability>(["CLONE_VOLUME", "CREATE_DELETE_SNAPSHOT"]);
 
 export function driverOf({ provisioner }: StorageClass): string {
-  return migrationOf(provisioner)?.driver ?? provisioner;
+  return servingProvisioner(provisioner);
 }
 
 function unusableSource(claim: PersistentVolumeClaim, driver: string, survey: Survey): Obstacle | undefined {
