@@ -1,10 +1,12 @@
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { replaceFile } from "../files/durable.js";
+import { removeDrafts, replaceFile } from "../files/durable.js";
 import { hasCode, messageOf, UserError } from "../kube/errors.js";
+import { fieldOf } from "../kube/json.js";
 import type { Machine } from "../node/machines.js";
 import type { Credentials } from "./credentials.js";
 
@@ -34,7 +36,36 @@ export const NEW_STATE: ClusterState = {
 };
 const STATE_FILE = "stowage.json";
 const RUNNING_FILE = "running.json";
+const KUBECONFIG_FILE = "kubeconfig";
 const OWN_FOLDERS = ["store", "disks", "nodes", "shares"];
+
+const isText = (value: unknown): boolean => typeof value === "string";
+const isFlag = (value: unknown): boolean => typeof value === "boolean";
+
+function isMachine(value: unknown): boolean {
+  const texts = ["name", "zone", "address", "bootId"].map((field) => fieldOf(value, field));
+  return texts.every(isText) && isFlag(fieldOf(value, "powered"));
+}
+
+function areCredentials(value: unknown): boolean {
+  try {
+    const { token, key, cert } = value as Credentials;
+    return isText(token) && token !== "" && new X509Certificate(cert).checkPrivateKey(createPrivateKey(key));
+  } catch {
+    return false;
+  }
+}
+
+/** Checked by hand, since loading a schema library would slow every start. */
+const STATE_FIELDS: Record<keyof ClusterState, (value: unknown) => boolean> = {
+  initialised: isFlag,
+  clockOffsetMs: (value) => typeof value === "number" && !Number.isNaN(new Date(Date.now() + value).getTime()),
+  machines: (value) => Array.isArray(value) && value.every(isMachine),
+  standIns: (value) => Array.isArray(value) && value.every(isText),
+  restored: isFlag,
+  credentials: (value) => value === undefined || areCredentials(value),
+  port: (value) => value === undefined || Number.isInteger(value),
+};
 
 async function readJson(path: string): Promise<Record<string, unknown> | undefined> {
   try {
@@ -74,7 +105,7 @@ export class DataDirectory {
   private saving: Promise<unknown> = Promise.resolve();
 
   constructor(readonly path: string) {
-    this.kubeconfig = join(path, "kubeconfig");
+    this.kubeconfig = join(path, KUBECONFIG_FILE);
     this.store = join(path, "store");
   }
 
@@ -90,8 +121,8 @@ export class DataDirectory {
 
   async readState(): Promise<ClusterState> {
     const file = join(this.path, STATE_FILE);
-    const { format, ...state } = (await readJson(file)) ?? { format: "none" };
-    if (format === "none") {
+    const found = await readJson(file);
+    if (!found) {
       const stray = OWN_FOLDERS.find((name) => existsSync(join(this.path, name)));
       if (stray)
         throw new UserError(
@@ -99,13 +130,15 @@ export class DataDirectory {
         );
       return NEW_STATE;
     }
+    const { format, ...state } = found;
     if (typeof format === "number" && format > FORMAT) {
       throw new UserError(
         `${this.path} was written by a newer Stowage, in format ${format}; this one reads format ${FORMAT}. Upgrade Stowage to open it`,
       );
     }
-    if (format !== FORMAT || !Array.isArray(state.machines))
-      throw new UserError(`${file} is damaged: it lacks its format or its nodes`);
+    const faulty =
+      format === FORMAT ? Object.entries(STATE_FIELDS).find(([field, holds]) => !holds(state[field]))?.[0] : "format";
+    if (faulty) throw new UserError(`${file} is damaged: its field "${faulty}" is missing or not valid`);
     if (state.initialised && !existsSync(join(this.store, "CURRENT"))) {
       throw new UserError(
         `the store in ${this.store} is missing or damaged; the cluster's disks have not been touched`,
@@ -118,6 +151,11 @@ export class DataDirectory {
     await mkdir(this.path, { recursive: true, mode: 0o700 }).catch((error) => {
       throw new UserError(`cannot make the folder ${this.path}: ${messageOf(error)}`);
     });
+  }
+
+  /** Clears what a crash left half written. The store's lock must be held. */
+  sweep(): Promise<void> {
+    return removeDrafts(this.path, [STATE_FILE, RUNNING_FILE, KUBECONFIG_FILE]);
   }
 
   /** Saves are done one at a time, in the order in which they were asked for. */

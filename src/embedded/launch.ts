@@ -89,10 +89,12 @@ async function populate(engine: Engine, options: ClusterOptions, { saved }: Seed
 /** Takes up where the last run ended, however it ended. */
 async function resume(engine: Engine, root: string): Promise<void> {
   const { cluster } = engine.api;
-  const drivers = await readdir(join(root, "disks")).catch(() => []);
+  const drivers = await readdir(join(root, "disks"), { withFileTypes: true }).catch(() => []);
   await Promise.all([
     ensureNamespaces(cluster),
-    ...drivers.map((name) => new DirectoryDisks(join(root, "disks", name)).sweep()),
+    ...drivers
+      .filter((entry) => !entry.isFile())
+      .map(({ name }) => new DirectoryDisks(join(root, "disks", name)).sweep()),
   ]);
   // The leases show how late it was, should the system's clock have been set back since.
   const leases = await cluster.list(Leases, { namespace: NODE_LEASE_NAMESPACE });
@@ -137,7 +139,7 @@ async function assemble(
   // The format is on record before anything else is written.
   if (durable && state === NEW_STATE) await directory.saveState(state);
   const credentials = state.credentials ?? newCredentials();
-  const store = durable ? await openDurableStore(directory.store) : Store.inMemory();
+  const store = durable ? await openDurableStore(directory.store, { mustExist: state.initialised }) : Store.inMemory();
 
   const engine = new Engine({
     store,
@@ -156,7 +158,7 @@ async function assemble(
     if (durable) await directory.saveState(state);
   };
   if (state.initialised) {
-    await resume(engine, root);
+    await Promise.all([resume(engine, root), directory.sweep()]);
     state = { ...state, standIns: [...new Set([...state.standIns, ...(options.standIns ?? [])])] };
   } else {
     state = { ...state, ...(await populate(engine, options, seed)) };

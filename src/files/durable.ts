@@ -1,5 +1,5 @@
-import { open, rename, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { open, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 
 /** Makes the names in a folder survive a power loss. */
 export async function syncFolder(path: string): Promise<void> {
@@ -14,7 +14,18 @@ export async function syncFolder(path: string): Promise<void> {
 /** Replaces a private file in one step: a reader, or a crash, finds the old text or the new. */
 export async function replaceFile(path: string, text: string, { durable = true } = {}): Promise<void> {
   const draft = `${path}.${process.pid}.draft`;
-  await writeFile(draft, text, { mode: 0o600, flush: durable });
-  await rename(draft, path);
+  try {
+    await writeFile(draft, text, { mode: 0o600, flush: durable });
+    await rename(draft, path);
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => {});
+    throw error;
+  }
   if (durable) await syncFolder(dirname(path));
+}
+
+/** Removes what killed processes left of replacing these files of a folder. No other may be replacing them. */
+export async function removeDrafts(folder: string, names: string[]): Promise<void> {
+  const drafts = (await readdir(folder)).filter((name) => names.includes(/^(.*)\.\d+\.draft$/.exec(name)?.[1] ?? ""));
+  await Promise.all(drafts.map((name) => rm(join(folder, name), { force: true })));
 }

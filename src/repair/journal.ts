@@ -19,6 +19,12 @@ export interface Progress {
   removed: KubeObject[];
 }
 
+/** A position outside the steps would pass for a finished repair. */
+function isProgress({ plan, next = -1, removed }: Partial<Progress>): boolean {
+  const lists = [plan?.steps, plan?.downtime, plan?.notes, plan?.volumes, plan?.destroys, removed];
+  return lists.every(Array.isArray) && Number.isInteger(next) && plan?.steps[next] !== undefined;
+}
+
 export function defaultJournalFolder(): string {
   return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "stowage", "repairs");
 }
@@ -36,12 +42,13 @@ export class Journal {
   async read(): Promise<Progress | undefined> {
     try {
       const { format, ...progress } = JSON.parse(await readFile(this.path, "utf8"));
-      if (format !== FORMAT || !Array.isArray(progress.plan?.steps) || !Number.isInteger(progress.next))
-        throw new Error("it is damaged, or of a newer Stowage");
+      if (format !== FORMAT || !isProgress(progress)) throw new Error("it is damaged, or of a newer Stowage");
       return progress;
     } catch (error) {
       if (hasCode(error, "ENOENT")) return undefined;
-      throw new UserError(`the journal ${this.path} cannot be read: ${messageOf(error)}`);
+      // The parser's message can quote the file.
+      const why = error instanceof SyntaxError ? "it is damaged: it is not JSON" : messageOf(error);
+      throw new UserError(`the journal ${this.path} cannot be read: ${why}`);
     }
   }
 

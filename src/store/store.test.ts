@@ -98,6 +98,17 @@ describe("on disk", () => {
     await store.close();
   });
 
+  test("a name that UTF-8 cannot hold is refused, and does not spoil the store", async () => {
+    const { directory } = await filledDirectory();
+    const store = await openDurableStore(directory);
+    for (const name of ["\ud800", "\ud801"]) await expect(put(store, name)).rejects.toThrow("not valid Unicode");
+    await put(store, "\u{1f600}");
+    await store.close();
+    const reopened = await openDurableStore(directory);
+    expect(namesIn(reopened)).toEqual(["a", "b", "\u{1f600}"]);
+    await reopened.close();
+  });
+
   test("a store in use is refused", async () => {
     const { directory } = await filledDirectory();
     const store = await openDurableStore(directory);

@@ -1,6 +1,9 @@
 import { keyOf, withMetadata } from "../kube/metadata.js";
 import type { KubeObject } from "../kube/objects.js";
+import { badRequest } from "../kube/status.js";
 import type { Collection, Indexer, Revision } from "./collection.js";
+
+const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /** The latest write to each object that is not yet committed, by collection and key. */
 export type Staged = Map<string, Map<string, Revision>>;
@@ -74,6 +77,8 @@ export class Transaction {
   private stage<T extends KubeObject>(collection: string, given: T, removing: boolean): T {
     const key = keyOf(given);
     const previous = this.get(collection, key);
+    // On disk a key is UTF-8, in which two such names would be one.
+    if (!previous && LONE_SURROGATE.test(key)) throw badRequest(`the name ${JSON.stringify(key)} is not valid Unicode`);
     const number = this.dryRun ? 0 : this.base.nextRevision();
     const object = this.dryRun ? given : withMetadata(given, { resourceVersion: String(number) });
     const type = removing ? "DELETED" : previous ? "MODIFIED" : "ADDED";

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { segmentFor } from "../../files/confine.js";
 import { replaceFile, syncFolder } from "../../files/durable.js";
 import { bytesUsedBy, copyTree, removeTree } from "../../files/trees.js";
-import { hasCode } from "../../kube/errors.js";
+import { hasCode, UserError } from "../../kube/errors.js";
 import type { Disk, Disks, Shelf } from "./disks.js";
 
 const RECORD = "disk.json";
@@ -15,7 +15,7 @@ function serialise(disk: Disk): string {
 }
 
 function unlessMissing(error: unknown): undefined {
-  if (!hasCode(error, "ENOENT")) throw error;
+  if (!hasCode(error, "ENOENT", "ENOTDIR")) throw error;
   return undefined;
 }
 
@@ -107,7 +107,11 @@ export class DirectoryDisks implements Disks {
   private async readRecord(folder: string): Promise<Disk | undefined> {
     const text = await readFile(join(folder, RECORD), "utf8").catch(unlessMissing);
     if (text === undefined) return undefined;
-    const record = JSON.parse(text);
-    return { ...record, capacityBytes: BigInt(record.capacityBytes), usableBytes: BigInt(record.usableBytes) };
+    try {
+      const record = JSON.parse(text);
+      return { ...record, capacityBytes: BigInt(record.capacityBytes), usableBytes: BigInt(record.usableBytes) };
+    } catch {
+      throw new UserError(`${join(folder, RECORD)} is damaged; the data beside it has not been touched`);
+    }
   }
 }
