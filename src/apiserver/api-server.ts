@@ -5,7 +5,7 @@ import type { KubeObject } from "../kube/objects.js";
 import { badRequest, StatusError } from "../kube/status.js";
 import { Backend, type BackendOptions } from "./backend.js";
 import { expireEvents } from "./event-expiry.js";
-import { checkNesting } from "./limits.js";
+import { checkSize } from "./limits.js";
 import { LocalCluster } from "./local-cluster.js";
 import { create } from "./operations/create.js";
 import { patch } from "./operations/patch.js";
@@ -35,7 +35,7 @@ export class ApiServer {
 
   /** Applies an untrusted manifest on the server's side, refusing unknown fields. One with only a generateName is created. */
   async apply(given: unknown, { manager, namespace = "default", force, onWarning }: ApplyOptions): Promise<KubeObject> {
-    checkNesting(given);
+    checkSize(given);
     // Stored objects share parts with what was written, and the caller may go on to change its own.
     const manifest: unknown = JSON.parse(JSON.stringify(given ?? null));
     const [apiVersion, kind, name, ownNamespace] = [

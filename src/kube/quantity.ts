@@ -16,6 +16,8 @@ const NANOS = 1_000_000_000n;
 const LARGEST_BINARY_NANOS = (2n ** 63n - 1n) * NANOS;
 // Ten to a power beyond this takes long to compute, and measures nothing.
 const LARGEST_EXPONENT = 1000;
+// Far more than the API accepts, to leave room for sums. Matching takes the square of the length.
+const LONGEST_TEXT = 4096;
 const BINARY_SUFFIXES = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL_SUFFIXES = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const SYNTAX = /^([+-]?)(\d*)(?:\.(\d*))?([eEinumkKMGTP]*[-+]?\d*)$/;
@@ -37,7 +39,7 @@ function divideUp(dividend: bigint, divisor: bigint): bigint {
 
 /** Reads a quantity as Kubernetes does, rounding away from zero at the ninth decimal place. */
 export function parseQuantity(text: Quantity): Amount {
-  const parts = text === "" ? null : SYNTAX.exec(text);
+  const parts = text === "" || text.length > LONGEST_TEXT ? null : SYNTAX.exec(text);
   if (!parts) throw new QuantityError(BAD_SYNTAX);
   const [, sign, whole = "", fraction = "", suffix = ""] = parts;
   const { format, factor, exponent } = scaleOf(suffix);
@@ -64,7 +66,7 @@ export function formatQuantity({ nanos, format }: Amount): Quantity {
     return `${value}${BINARY_SUFFIXES[times]}`;
   }
   if (format === "exponent") {
-    const [value, times] = reduce(nanos, 1000n, Number.POSITIVE_INFINITY);
+    const [value, times] = reduce(nanos, 1000n, Math.floor(LARGEST_EXPONENT / 3) + 3);
     return times === 3 ? `${value}` : `${value}e${(times - 3) * 3}`;
   }
   const [value, times] = reduce(nanos, 1000n, DECIMAL_SUFFIXES.length - 1);

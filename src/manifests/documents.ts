@@ -1,10 +1,7 @@
 import { boolYaml11Tag, CORE_SCHEMA, defineScalarTag, loadAll, mergeTag, NOT_RESOLVED, YAMLException } from "js-yaml";
 import { UserError } from "../kube/errors.js";
 import { nestsDeeperThan } from "../kube/json.js";
-
-export const MAX_MANIFEST_NESTING = 200;
-/** How many values aliases may add to a document, beyond one for each character of the text. */
-export const MAX_ALIASED_VALUES = 1_000_000;
+import { MAX_ALIASED_VALUES, MAX_NESTING, NESTS_TOO_DEEP, whyOverexpanded } from "../kube/json-size.js";
 
 /** Causes of a syntax error that the parser's own message would not lead anyone to. */
 const COMMON_SLIPS: [pattern: RegExp, description: string][] = [
@@ -43,22 +40,6 @@ const KUBECTL_SCHEMA = CORE_SCHEMA.withTags(
   numberTag("float", (text) => (FLOAT.test(text) ? Number(text) : undefined)),
 );
 
-/** Walks what aliases expand to, and gives up as soon as that is too much. */
-function checkExpansion(documents: unknown[], budget: number, sourceName: string): void {
-  let left = budget;
-  const visit = (value: unknown, depth: number): void => {
-    if (--left < 0) throw new UserError(`${sourceName}: its aliases expand to more than ${MAX_ALIASED_VALUES} values`);
-    if (typeof value !== "object" || value === null) return;
-    if (depth > MAX_MANIFEST_NESTING) throw tooDeep(sourceName);
-    for (const child of Object.values(value)) visit(child, depth + 1);
-  };
-  visit(documents, 0);
-}
-
-function tooDeep(sourceName: string): UserError {
-  return new UserError(`${sourceName}: it nests more than ${MAX_MANIFEST_NESTING} levels deep`);
-}
-
 /** One JSON value, or several one after another as jq prints them. Undefined if the text is anything else. */
 function parseJson(text: string): unknown[] | undefined {
   if (!/^\s*\{/.test(text)) return undefined;
@@ -68,7 +49,8 @@ function parseJson(text: string): unknown[] | undefined {
     const values: unknown[] = [];
     let [depth, start] = [0, 0];
     try {
-      for (const { 0: token, index } of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[{}]/g)) {
+      // A string that was cut off matches too, or each quote inside it would start another scan to the end.
+      for (const { 0: token, index } of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"?|[{}]/g)) {
         if (token === "{") depth++;
         if (token !== "}" || --depth > 0) continue;
         values.push(JSON.parse(text.slice(start, index + 1)));
@@ -86,7 +68,8 @@ export function parseDocuments(source: string, sourceName: string): unknown[] {
   const text = source.replace(/^\uFEFF/, "");
   const json = parseJson(text);
   if (json) {
-    if (json.some((value) => nestsDeeperThan(value, MAX_MANIFEST_NESTING))) throw tooDeep(sourceName);
+    if (json.some((value) => nestsDeeperThan(value, MAX_NESTING)))
+      throw new UserError(`${sourceName}: ${NESTS_TOO_DEEP}`);
     return json;
   }
   try {
@@ -94,10 +77,11 @@ export function parseDocuments(source: string, sourceName: string): unknown[] {
       schema: KUBECTL_SCHEMA,
       // Of two equal keys the last wins, as in kubectl. Rendered charts often repeat a label.
       json: true,
-      maxDepth: MAX_MANIFEST_NESTING,
+      maxDepth: MAX_NESTING,
       maxTotalMergeKeys: MAX_ALIASED_VALUES,
     });
-    checkExpansion(documents, text.length + MAX_ALIASED_VALUES, sourceName);
+    const excess = whyOverexpanded(documents, text.length);
+    if (excess) throw new UserError(`${sourceName}: ${excess}`);
     return documents;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;

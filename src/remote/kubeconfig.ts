@@ -1,10 +1,11 @@
-import { existsSync, readFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { loadAll, YAMLException } from "js-yaml";
 import { z } from "zod";
 import { messageOf, UserError } from "../kube/errors.js";
+import { whyOverexpanded } from "../kube/json-size.js";
 
 const text = z.string().nullish();
 const ClusterEntry = z.looseObject({ server: text, "certificate-authority": text, "proxy-url": text });
@@ -50,9 +51,31 @@ export interface TargetOptions {
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
+const MAX_KUBECONFIG_BYTES = 16 * 2 ** 20;
+
+/** A kubeconfig may be a pipe, whose size is not known beforehand. */
+function readBounded(path: string): string {
+  const buffer = Buffer.allocUnsafe(MAX_KUBECONFIG_BYTES + 1);
+  const file = openSync(path, "r");
+  try {
+    for (let size = 0; size < buffer.length; ) {
+      const count = readSync(file, buffer, size, buffer.length - size, null);
+      if (count === 0) return buffer.toString("utf8", 0, size);
+      size += count;
+    }
+    throw new Error(`it is larger than ${MAX_KUBECONFIG_BYTES / 2 ** 20} MiB`);
+  } finally {
+    closeSync(file);
+  }
+}
+
 function parse(path: string): KubeconfigFile {
   try {
-    return KubeconfigFile.parse(loadAll(readFileSync(path, "utf8")).find((document) => document != null) ?? {});
+    const source = readBounded(path);
+    const documents = loadAll(source);
+    const excess = whyOverexpanded(documents, source.length);
+    if (excess) throw new Error(excess);
+    return KubeconfigFile.parse(documents.find((document) => document != null) ?? {});
   } catch (error) {
     let why = messageOf(error);
     if (error instanceof z.ZodError) why = z.prettifyError(error);

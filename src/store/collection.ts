@@ -1,5 +1,6 @@
 import type { Change } from "../kube/cluster.js";
 import type { KubeObject } from "../kube/objects.js";
+import { bulkOf } from "./serialise.js";
 
 /** One write to one object. */
 export interface Revision extends Change {
@@ -16,6 +17,10 @@ export const byNamespace: Indexer = ({ metadata }) => [metadata.namespace ?? ""]
 
 /** Each collection remembers at least this many of its latest changes, for watches and paged lists. */
 export const HISTORY_LENGTH = 10_000;
+/** It remembers fewer once the large objects that they replaced add up to this many characters. */
+export const HISTORY_BULK = 64 * 2 ** 20;
+/** Forgetting copies the history, so it waits until there is this much of it. */
+const SLACK = 1.25;
 
 export interface Snapshot {
   /** In order. */
@@ -28,6 +33,7 @@ type Index = Map<string, Map<string, KubeObject>>;
 /** The committed objects of one resource, and their recent history. */
 export class Collection {
   private history: Revision[] = [];
+  private historyBulk = 0;
   private listeners: ((revision: Revision) => void)[] = [];
   private readonly indexes = new Map<Indexer, Index>();
   private sortedKeys: string[] | undefined;
@@ -49,9 +55,13 @@ export class Collection {
     return index.get(value);
   }
 
+  remembersAllAfter(revision: number): boolean {
+    return revision >= this.forgotten;
+  }
+
   /** Up to `limit` changes after a revision, oldest first; undefined if some have been forgotten. */
   changesAfter(revision: number, limit = Number.POSITIVE_INFINITY): Revision[] | undefined {
-    if (revision < this.forgotten) return undefined;
+    if (!this.remembersAllAfter(revision)) return undefined;
     let start = 0;
     for (let end = this.history.length; start < end; ) {
       const middle = (start + end) >>> 1;
@@ -93,10 +103,9 @@ export class Collection {
       for (const value of previous ? indexer(previous) : []) if (!values.includes(value)) unfile(index, value, key);
       file(index, values, key, object);
     }
-    if (this.history.push(revision) >= HISTORY_LENGTH * 1.25) {
-      this.forgotten = this.history.at(-HISTORY_LENGTH - 1)?.number ?? this.forgotten;
-      this.history = this.history.slice(-HISTORY_LENGTH);
-    }
+    this.historyBulk += bulkOf(previous);
+    if (this.history.push(revision) >= HISTORY_LENGTH * SLACK || this.historyBulk >= HISTORY_BULK * SLACK)
+      this.forgetOldest();
     for (const listener of this.listeners) {
       try {
         listener(revision);
@@ -107,6 +116,15 @@ export class Collection {
         });
       }
     }
+  }
+
+  private forgetOldest(): void {
+    let start = this.history.length;
+    this.historyBulk = 0;
+    while (start > 0 && this.history.length - start < HISTORY_LENGTH && this.historyBulk < HISTORY_BULK)
+      this.historyBulk += bulkOf(this.history[--start]?.previous);
+    this.forgotten = this.history[start - 1]?.number ?? this.forgotten;
+    this.history = this.history.slice(start);
   }
 
   private keys(namespace: string | undefined): string[] {

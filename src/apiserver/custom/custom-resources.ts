@@ -1,6 +1,7 @@
 import type { Kind } from "../../kube/kinds.js";
 import { groupOf } from "../../kube/kinds.js";
 import type { KubeObject } from "../../kube/objects.js";
+import { MAX_SCHEMA_CHECK_MS } from "../limits.js";
 import type { Behaviour, Resource } from "../resource.js";
 import type { ObjectShape } from "../schema/shape.js";
 import { type Column, since } from "../tables/columns.js";
@@ -8,6 +9,7 @@ import type { DefinedVersion, DefinitionSpec, JsonSchema, PrinterColumn } from "
 import { readerOf } from "./json-path.js";
 import { resourceShapeFor } from "./schema-shape.js";
 import { validateSchema } from "./schema-validation.js";
+import { finishesWithin } from "./time-limit.js";
 
 const VERBS = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
 const ANYTHING: JsonSchema = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
@@ -25,8 +27,20 @@ function columnOf({ jsonPath, ...column }: PrinterColumn): Column {
   return { ...column, cell: (object, nowMs) => cellOf(read(object), column.type, nowMs) };
 }
 
+/** Go matches a pattern in linear time, but here one such as `(a+)+$` could hold the server for ever. */
+function validatorFor(schema: JsonSchema): Behaviour["validate"] {
+  let hasPatterns: boolean | undefined;
+  return (object, at, old) => {
+    const check = (): void => validateSchema(object, schema, at, old);
+    hasPatterns ??= JSON.stringify(schema).includes('"pattern":');
+    if (!hasPatterns) check();
+    else if (!finishesWithin(MAX_SCHEMA_CHECK_MS, check))
+      at.forbidden(`the patterns of its definition took more than ${MAX_SCHEMA_CHECK_MS / 1000} seconds to match`);
+  };
+}
+
 function behaviourOf(version: DefinedVersion, schema: JsonSchema): Behaviour {
-  const validate: Behaviour["validate"] = (object, at, old) => validateSchema(object, schema, at, old);
+  const validate = validatorFor(schema);
   const selectable = version.selectableFields?.map(({ jsonPath }) => [jsonPath.slice(1), readerOf(jsonPath)]);
   return {
     validate,

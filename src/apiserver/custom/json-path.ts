@@ -1,6 +1,6 @@
 import { fieldOf, isRecord } from "../../kube/json.js";
 
-const STEP = /\.((?:\\.|[^.[\\])+)|\[(-?\d+|\*)\]|\['([^']*)'\]|\[\?\(@([^=!]*?)\s*(==|!=)\s*["']?(.*?)["']?\s*\)\]/gy;
+const STEP = /\.((?:\\.|[^.[\\])+)|\[(-?\d+|\*)\]|\['([^']*)'\]|\[\?\(@([^=!]*)(==|!=)(.*?)\)\]/gy;
 
 type Step = (value: unknown) => unknown[];
 
@@ -8,11 +8,12 @@ function childrenOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : isRecord(value) ? Object.values(value) : [];
 }
 
-function stepOf([, name, index, quoted, left = "", operator, right]: RegExpMatchArray): Step {
+function stepOf([, name, index, quoted, left = "", operator, literal = ""]: RegExpMatchArray): Step {
   if (name === "*" || index === "*") return childrenOf;
   if (index) return (value) => (Array.isArray(value) ? [value.at(Number(index))] : []);
   if (!operator) return (value) => [fieldOf(value, quoted ?? name?.replace(/\\(.)/g, "$1") ?? "")];
-  const read = readerOf(left);
+  const read = readerOf(left.trimEnd());
+  const right = literal.trim().replace(/^["']|["']$/g, "");
   return (value) => childrenOf(value).filter((item) => (String(read(item)) === right) === (operator === "=="));
 }
 

@@ -1,4 +1,5 @@
-import { fieldOf, isRecord, sameJson, setField } from "../../kube/json.js";
+import { fieldOf, isRecord, nestsDeeperThan, sameJson, setField } from "../../kube/json.js";
+import { MAX_NESTING } from "../../kube/json-size.js";
 import { annotationOf, withAnnotations, withMetadata } from "../../kube/metadata.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../kube/objects.js";
 import { StatusError } from "../../kube/status.js";
@@ -50,7 +51,7 @@ function firstOwner(live: KubeObject, { shape, blank, author }: Application): Ma
 function handedOver(live: KubeObject, shape: ObjectShape): FieldSet | undefined {
   try {
     const parsed: unknown = JSON.parse(annotationOf(live, LAST_APPLIED) ?? "null");
-    if (!isRecord(parsed)) return undefined;
+    if (!isRecord(parsed) || nestsDeeperThan(parsed, MAX_NESTING)) return undefined;
     const { value } = conformPartial(parsed, shape);
     const { changed, removed } = compare(value, live, shape);
     return difference(fieldsIn(value, shape, false), union(changed, removed));
@@ -107,7 +108,8 @@ function mergeItems(live: unknown[], intent: unknown[], shape: ListShape): unkno
   for (const item of live) {
     const step = stepTo(item, shape);
     if (wanted.has(step)) leader = step;
-    else followers.set(leader, [...(followers.get(leader) ?? []), item]);
+    else if (followers.has(leader)) followers.get(leader)?.push(item);
+    else followers.set(leader, [item]);
   }
   const applied = [...wanted].flatMap(([step, item]) => [
     merge(existing.get(step), item, shape.items),

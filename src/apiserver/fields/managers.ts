@@ -3,7 +3,7 @@ import { withMetadata } from "../../kube/metadata.js";
 import type { KubeObject, ManagedFieldsEntry, Timestamp } from "../../kube/objects.js";
 import type { Shape } from "../schema/shape.js";
 import { type Comparison, compare } from "./compare.js";
-import { difference, type FieldSet, isFieldSet, MEMBER, SELF, union } from "./field-set.js";
+import { difference, type FieldSet, isFieldSet, MEMBER, SELF, union, withChild } from "./field-set.js";
 
 /** Who makes a write, and when. */
 export interface Author {
@@ -28,7 +28,7 @@ export function ownable(set: FieldSet | undefined): FieldSet | undefined {
       const owned = Object.entries(child).filter(([field]) => OWNED_METADATA.includes(field));
       child = owned.length > 0 ? Object.fromEntries(owned) : undefined;
     }
-    if (child) result = { ...result, [step]: child };
+    result = withChild(result, step, child);
   }
   return result;
 }

@@ -4,6 +4,7 @@ import { StatusError } from "../../kube/status.js";
 import type { ApiServer } from "../api-server.js";
 import type { Backend } from "../backend.js";
 import { KUBERNETES_VERSION } from "../schema/facts.js";
+import { checkControlBody } from "./bodies.js";
 import { addressOf, Call } from "./call.js";
 import { AGGREGATED, aggregatedDiscovery, apiGroups, resourceList } from "./discovery.js";
 import { openApiDocument, openApiIndex } from "./openapi.js";
@@ -55,7 +56,7 @@ export function createApp(
     authenticate(c.req.header("authorization"), token);
     return next();
   });
-  if (routes) app.route("/stowage", routes);
+  if (routes) app.post("/stowage/*", checkControlBody).route("/stowage", routes);
   if (metrics) app.get("/metrics", async (c) => c.text(await metrics()));
   serveDocuments(app, backend);
   app.on("ALL", ["/api/*", "/apis/*"], async (c) => {

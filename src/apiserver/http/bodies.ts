@@ -1,8 +1,9 @@
-import type { HonoRequest } from "hono";
+import type { Context, HonoRequest, Next } from "hono";
 import type { Patch } from "../../kube/cluster.js";
 import { messageOf } from "../../kube/errors.js";
-import { badRequest } from "../../kube/status.js";
-import { checkNesting, MAX_BODY_BYTES, tooLarge } from "../limits.js";
+import { isRecord } from "../../kube/json.js";
+import { badRequest, StatusError } from "../../kube/status.js";
+import { checkSize, MAX_BODY_BYTES, tooLarge } from "../limits.js";
 import { unsupportedMediaType } from "../operations/patch.js";
 import type { ObjectShape } from "../schema/shape.js";
 
@@ -41,9 +42,10 @@ async function parse(bytes: Buffer, syntax: "json" | "yaml" | ObjectShape): Prom
       [value] = (await import("../../manifests/documents.js")).parseDocuments(utf8.decode(bytes), "the body");
     else value = (await import("../schema/protobuf.js")).decodeProtobuf(bytes, syntax);
   } catch (error) {
+    if (error instanceof StatusError) throw error;
     throw badRequest(`the request's body cannot be decoded: ${messageOf(error)}`);
   }
-  checkNesting(value);
+  checkSize(value);
   return value;
 }
 
@@ -56,6 +58,14 @@ export async function readBody(request: HonoRequest, protobufShape: ObjectShape 
   if (type === "application/yaml") return parse(bytes, "yaml");
   if (type === PROTOBUF && protobufShape) return parse(bytes, protobufShape);
   throw unsupportedMediaType(`application/json, application/yaml${protobufShape ? `, ${PROTOBUF}` : ""}`);
+}
+
+/** Holds a request to a route outside the Kubernetes API to the same limits, before the route reads it. */
+export async function checkControlBody({ req }: Context, next: Next): Promise<void> {
+  const bytes = await bytesOf(req);
+  if (bytes.length > 0 && !isRecord(await parse(bytes, "json"))) throw badRequest("the body must be a JSON object");
+  req.raw = new Request(req.url, { method: req.method, body: bytes });
+  await next();
 }
 
 export async function readPatch(request: HonoRequest, force: boolean): Promise<Patch> {

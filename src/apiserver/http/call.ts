@@ -5,6 +5,7 @@ import type { KubeObject } from "../../kube/objects.js";
 import { badRequest, notFound } from "../../kube/status.js";
 import { jsonOf } from "../../store/serialise.js";
 import type { Backend, WriteRequest } from "../backend.js";
+import { checkGrowth } from "../limits.js";
 import { decoding, type Target, undecodable } from "../operations/decode.js";
 import { keyAt } from "../operations/update.js";
 import type { Resource, Write } from "../resource.js";
@@ -114,7 +115,12 @@ export class Call {
     refuseOptions(at, optionsKind);
     const warn = (message: string): void => void this.warnings.push(message);
     const request = { manager, subresource: this.address.subresource, fieldValidation, warn, dryRun: !!dryRun };
-    return this.backend.write(this.resource, request as WriteRequest, work);
+    return this.backend.write(this.resource, request as WriteRequest, (write) => {
+      const result = work(write);
+      // The answer needs the same JSON, so measuring it costs nothing more.
+      if (this.request.method !== "DELETE") write.transaction.revisions.forEach(checkGrowth);
+      return result;
+    });
   }
 
   /** The options of a deletion, from a body if there is one and otherwise from the URL. */

@@ -8,6 +8,8 @@ export interface Reply {
   status: number;
   headers: Record<string, string>;
   body: string | ReadableStream<Uint8Array>;
+  /** Cuts the connection, unless the whole body has been sent by then. */
+  hangUp?: AbortSignal;
 }
 
 const MOST_WARNINGS = 20;
@@ -50,8 +52,9 @@ export function methodNotAllowed(
 }
 
 /** Text goes straight to the socket if there is one: a Response and its stream cost more than the write that they report. */
-export function send(context: Context, { status, headers, body }: Reply): Response {
+export function send(context: Context, { status, headers, body, hangUp }: Reply): Response {
   const { outgoing }: Partial<HttpBindings> = context.env ?? {};
+  hangUp?.addEventListener("abort", () => outgoing?.writableFinished || outgoing?.destroy());
   if (!outgoing || typeof body !== "string") return new Response(body, { status, headers });
   outgoing.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
   return RESPONSE_ALREADY_SENT;

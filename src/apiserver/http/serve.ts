@@ -9,6 +9,7 @@ import type { Exec } from "../../kube/exec.js";
 import type { Pod } from "../../kube/objects.js";
 import { badRequest, notFound } from "../../kube/status.js";
 import type { ApiServer } from "../api-server.js";
+import { MAX_HEADER_BYTES } from "../limits.js";
 import { keyAt } from "../operations/update.js";
 import { type AppOptions, authenticate, createApp } from "./app.js";
 import { addressOf } from "./call.js";
@@ -39,7 +40,10 @@ export async function serveApi(api: ApiServer, options: ServeOptions): Promise<S
   const app = createApp(api, options, watches);
   // The library runs inside users' tests, whose global Request and Response are not ours to replace.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
-  const server = createServer({ ...options.tls, keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+  const server = createServer(
+    { ...options.tls, keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: MAX_HEADER_BYTES },
+    listener,
+  );
   const sockets = new Set<Duplex>();
   server.on("connection", (socket: Duplex) => {
     sockets.add(socket);

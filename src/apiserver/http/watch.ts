@@ -10,6 +10,10 @@ import type { Call, View } from "./call.js";
 import { asStatusError, type Reply } from "./replies.js";
 
 const EVENTS_PER_CHUNK = 256;
+/** A chunk ends with the event that takes it past this length, since a client that has stalled holds on to it. */
+const CHUNK_CHARACTERS = 64 * 1024;
+/** How long a client has to read the end of its watch, before its connection is cut. */
+export const FAREWELL_MS = 5_000;
 const BOOKMARK_INTERVAL_MS = 60_000;
 const DEFAULT_TIMEOUT_SECONDS = 3600;
 const LONGEST_TIMEOUT_SECONDS = 24 * 3600;
@@ -20,15 +24,19 @@ const LONGEST_TIMEOUT_SECONDS = 24 * 3600;
  * Its timers are on the real clock, because they belong to a real connection.
  */
 class Watch {
+  /** Aborted a while after the watch has ended. */
+  readonly farewell = new AbortController();
   private readonly collection: Collection;
   private readonly isWanted: Filter;
   private readonly view: View;
   private readonly cleanUps: (() => void)[] = [];
   private position: number;
+  /** The next to send is last. */
   private initial: KubeObject[] = [];
   private bookmarkDue: "initial" | "routine" | undefined;
   private hasSentHeaders = false;
   private isEnding = false;
+  private lastLine: string | undefined;
   private wake = (): void => {};
 
   constructor(
@@ -48,7 +56,7 @@ class Watch {
     this.view = call.view;
     const sendsInitial = call.text("sendInitialEvents") ? call.flag("sendInitialEvents") : !revision;
     this.position = sendsInitial || !revision ? store.revision : revision;
-    if (sendsInitial) this.initial = list(store, resource, selection).items;
+    if (sendsInitial) this.initial = list(store, resource, selection).items.reverse();
     if (call.flag("allowWatchBookmarks")) {
       if (call.flag("sendInitialEvents")) this.bookmarkDue = "initial";
       const interval = setInterval(() => this.askForBookmark(), BOOKMARK_INTERVAL_MS).unref();
@@ -57,15 +65,20 @@ class Watch {
     const timeout = setTimeout(() => this.end(), Math.min(timeoutSeconds, LONGEST_TIMEOUT_SECONDS) * 1000).unref();
     this.cleanUps.push(
       () => clearTimeout(timeout),
-      this.collection.listen(() => this.wake()),
+      this.collection.listen(() => this.noticeChange()),
       () => open.delete(this),
     );
     open.add(this);
   }
 
-  end(): void {
+  end(error?: unknown): void {
+    if (this.isEnding) return;
     this.isEnding = true;
+    this.initial = [];
+    if (error) this.lastLine = line("ERROR", JSON.stringify(asStatusError(error).toStatus()));
     for (const cleanUp of this.cleanUps.splice(0)) cleanUp();
+    const { farewell } = this;
+    setTimeout(() => farewell.abort(), FAREWELL_MS).unref();
     this.wake();
   }
 
@@ -77,11 +90,17 @@ class Watch {
         if (lines) return lines;
         if (lines === undefined) await new Promise<void>((resolve) => (this.wake = resolve));
       }
-      return undefined;
     } catch (error) {
-      this.end();
-      return line("ERROR", JSON.stringify(asStatusError(error).toStatus()));
+      this.end(error);
     }
+    const { lastLine } = this;
+    this.lastLine = undefined;
+    return lastLine;
+  }
+
+  private noticeChange(): void {
+    if (this.collection.remembersAllAfter(this.position)) this.wake();
+    else this.end(tooOld(this.position, this.call.backend.store));
   }
 
   private askForBookmark(): void {
@@ -92,16 +111,20 @@ class Watch {
   /** Undefined when the watch has caught up, and "" when all that it read was filtered out. */
   private take(): string | undefined {
     const { store } = this.call.backend;
-    if (this.initial.length > 0)
-      return this.initial
-        .splice(0, EVENTS_PER_CHUNK)
-        .map((each) => this.event("ADDED", each))
-        .join("");
+    let lines = "";
+    while (this.initial.length > 0 && lines.length < CHUNK_CHARACTERS)
+      lines += this.event("ADDED", this.initial.pop() as KubeObject);
+    if (lines) return lines;
     if (this.bookmarkDue === "initial") return this.bookmark();
     const changes = this.collection.changesAfter(this.position, EVENTS_PER_CHUNK);
     if (!changes) throw tooOld(this.position, store);
-    this.position = changes.at(-1)?.number ?? store.revision;
-    if (changes.length > 0) return changes.map((change) => this.describe(change)).join("");
+    for (const change of changes) {
+      lines += this.describe(change);
+      this.position = change.number;
+      if (lines.length >= CHUNK_CHARACTERS) break;
+    }
+    if (changes.length > 0) return lines;
+    this.position = store.revision;
     return this.bookmarkDue && this.bookmark();
   }
 
@@ -168,7 +191,8 @@ export class Watches {
       },
       { highWaterMark: 0 },
     );
-    return { status: 200, body, headers: { "content-type": "application/json", "transfer-encoding": "chunked" } };
+    const headers = { "content-type": "application/json", "transfer-encoding": "chunked" };
+    return { status: 200, body, headers, hangUp: watch.farewell.signal };
   }
 
   endAll(): void {

@@ -4,7 +4,7 @@ import { withMetadata } from "../../kube/metadata.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { badRequest, conflict, notFound, StatusError } from "../../kube/status.js";
 import { applyConfiguration } from "../fields/apply.js";
-import { checkNesting } from "../limits.js";
+import { checkSize } from "../limits.js";
 import { applyJsonPatch } from "../patch/json-patch.js";
 import { mergePatch } from "../patch/merge-patch.js";
 import { strategicPatch } from "../patch/strategic-patch.js";
@@ -49,7 +49,8 @@ export function invalidPatch(why: string): StatusError {
 export function patchedCopy(object: object, { type, body }: Patch, shape: Shape): unknown {
   if (type === "json") {
     const patched = applyJsonPatch(object, body);
-    checkNesting(patched);
+    // Moves can nest the object more deeply than the patch is nested.
+    checkSize(patched, { values: Number.POSITIVE_INFINITY, characters: Number.POSITIVE_INFINITY });
     return patched;
   }
   if (!isRecord(body)) throw badRequest("error decoding patch: it must be an object");

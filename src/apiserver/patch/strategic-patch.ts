@@ -4,6 +4,7 @@ import { type Fields, fieldShapeOf, type Shape } from "../schema/shape.js";
 
 const ORDER = "$setElementOrder/";
 const DELETE_VALUES = "$deleteFromPrimitiveList/";
+const MOST_REPEATS = 100;
 
 type Identify = (item: unknown) => unknown;
 
@@ -15,8 +16,8 @@ export function strategicPatch(target: unknown, patch: Fields, shape: Shape | un
   const base = isRecord(target) && directive !== "replace" ? target : {};
   const result = { ...base };
   if (retained !== undefined) {
-    const kept = listIn(patch, "$retainKeys");
-    for (const key in base) if (!kept.includes(key)) delete result[key];
+    const kept = new Set(listIn(patch, "$retainKeys"));
+    for (const key in base) if (!kept.has(key)) delete result[key];
   }
   for (const [key, value] of Object.entries(patch)) {
     if (value === undefined || key === "$patch" || key === "$retainKeys") continue;
@@ -32,7 +33,7 @@ export function strategicPatch(target: unknown, patch: Fields, shape: Shape | un
     const identify = identifierFor(fieldShapeOf(shape, name)?.shape);
     const next = key.startsWith(ORDER)
       ? arrange(items, named, fieldOf(base, name), identify)
-      : items.filter((item) => !named.includes(item));
+      : without(items, named, (item) => item);
     setField(result, name, next);
   }
   return result;
@@ -58,14 +59,17 @@ function patchValue(target: unknown, patch: unknown, shape: Shape | undefined): 
 
   const identify = identifierFor(shape);
   let items: unknown[] = Array.isArray(target) ? target : [];
+  const deleted: unknown[] = [];
   for (const item of patch) {
     const directive = fieldOf(item, "$patch");
     if (directive === "replace") items = [];
-    else if (directive === "delete") items = items.filter((other) => identify(other) !== identify(item));
+    else if (directive === "delete") deleted.push(item);
     else if (directive !== undefined) throw unknownDirective(directive);
   }
+  items = without(items, deleted, identify);
   const merged = [...items];
   const places = placesIn(merged, identify);
+  let repeats = 0;
   for (const item of given) {
     const identity = identify(item);
     if (identity === undefined) {
@@ -73,6 +77,9 @@ function patchValue(target: unknown, patch: unknown, shape: Shape | undefined): 
     }
     const place = places.get(identity) ?? merged.length;
     places.set(identity, place);
+    // Each repeat merges into all that the earlier ones made.
+    if (merged[place] !== items[place] && isRecord(item) && ++repeats > MOST_REPEATS)
+      throw badRequest(`invalid patch: more than ${MOST_REPEATS} items of a list repeat an earlier one's merge key`);
     merged[place] = isRecord(item) ? strategicPatch(merged[place], item, shape.items) : item;
   }
   return arrange(merged, given, items, identify);
@@ -81,6 +88,11 @@ function patchValue(target: unknown, patch: unknown, shape: Shape | undefined): 
 function identifierFor(shape: Shape | undefined): Identify {
   const key = shape?.type === "list" ? shape.patchIdentity : undefined;
   return typeof key === "string" ? (item) => fieldOf(item, key) : (item) => item;
+}
+
+function without(items: unknown[], unwanted: unknown[], identify: Identify): unknown[] {
+  const identities = new Set(unwanted.map(identify));
+  return items.filter((item) => !identities.has(identify(item)));
 }
 
 function placesIn(items: unknown[], identify: Identify): Map<unknown, number> {

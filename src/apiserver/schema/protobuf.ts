@@ -1,6 +1,7 @@
 import protobuf from "protobufjs/minimal.js";
 import { timestamp } from "../../kube/clock.js";
 import { setField } from "../../kube/json.js";
+import { MAX_BODY_VALUES, tooManyValues } from "../limits.js";
 import { DecodeError } from "./scalars.js";
 import type { Fields, ObjectShape, ScalarType, Shape } from "./shape.js";
 
@@ -21,7 +22,8 @@ function bytesOf(wire: Wire | undefined = NOTHING): Buffer {
 function split(wire: Wire | undefined): Message {
   const reader = protobuf.Reader.create(bytesOf(wire));
   const message: Message = new Map();
-  while (reader.pos < reader.len) {
+  for (let count = 1; reader.pos < reader.len; count++) {
+    if (count > MAX_BODY_VALUES) throw tooManyValues();
     const tag = reader.uint32();
     const values = message.get(tag >>> 3) ?? [];
     message.set(tag >>> 3, values);
@@ -83,7 +85,8 @@ function decodeField(occurrences: Wire[], shape: Shape): unknown {
   if (shape.type === "list") return occurrences.map((wire) => decodeValue(wire, shape.items));
   if (shape.type !== "object" || !shape.rest) return decodeValue(occurrences.at(-1) ?? NOTHING, shape);
   const map: Fields = {};
-  for (const entry of occurrences.map(split)) {
+  for (const wire of occurrences) {
+    const entry = split(wire);
     setField(map, textOf(entry, 1), decodeValue(last(entry, 2) ?? NOTHING, shape.rest.shape));
   }
   return map;
