@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { rm } from "node:fs/promises";
+import { lstat, rm } from "node:fs/promises";
 import { promisify } from "node:util";
 import { hasCode } from "../kube/errors.js";
 
@@ -19,6 +19,8 @@ export async function removeTree(path: string): Promise<void> {
     await rm(path, { recursive: true, force: true });
   } catch (error) {
     if (!hasCode(error, "EACCES", "EPERM")) throw error;
+    // chmod would follow a link that it is given by name.
+    if (!(await lstat(path)).isDirectory()) throw error;
     await run("chmod", ["-R", "u+rwX", "--", path]);
     await rm(path, { recursive: true, force: true });
   }

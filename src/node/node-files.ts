@@ -1,4 +1,4 @@
-import { mkdir, readdir } from "node:fs/promises";
+import { chmod, mkdir, readdir, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { confine, makeConfined, segmentFor } from "../files/confine.js";
 import { removeTree } from "../files/trees.js";
@@ -45,6 +45,8 @@ export class NodeFiles implements PathReclaimer {
 
   async scrubPath(volume: PathVolume): Promise<void> {
     for (const place of await this.placesOf(volume)) {
+      // The last pod may have made the folder read-only.
+      await chmod(place, (await stat(place)).mode | 0o700);
       for (const name of await readdir(place)) await removeTree(join(place, name));
     }
   }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { readdir, readlink, stat } from "node:fs/promises";
 import { posix } from "node:path";
 import { makeConfined } from "../../files/confine.js";
+import { UserError } from "../../kube/errors.js";
 import { hostLinkAt, PROGRAM_FOLDERS } from "./container-root.js";
 
 /** A host path, and where the container sees it. */
@@ -15,6 +16,8 @@ export interface Bind {
 type Layer = Bind & { origin: "pod" | "host" | "kernel" };
 
 const HOST_FILES = ["/etc/alternatives", "/etc/ld.so.cache", "/etc/terminfo"];
+/** These hold links to the host's files, which not every version of bubblewrap refuses to follow. */
+const LINK_FOLDERS = ["/proc", "/dev/fd", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
 function contains(folder: string, path: string): boolean {
   return folder === "/" || `${path}/`.startsWith(`${folder}/`);
@@ -46,7 +49,12 @@ export async function bindArguments(root: string, volumes: Bind[]): Promise<stri
     if (existsSync(target) && !(await hostLinkAt(target)))
       layers.push({ source: target, target, readOnly: true, origin: "host" });
   }
-  for (const bind of volumes) layers.push({ ...bind, target: await withoutHostLink(bind.target), origin: "pod" });
+  for (const bind of volumes) {
+    const target = await withoutHostLink(bind.target);
+    const folder = LINK_FOLDERS.find((candidate) => target.startsWith(`${candidate}/`));
+    if (folder) throw new UserError(`nothing can be mounted inside ${folder}`);
+    layers.push({ ...bind, target, origin: "pod" });
+  }
   layers.sort((a, b) => a.target.length - b.target.length);
 
   const words: string[] = [];
