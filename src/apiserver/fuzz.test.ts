@@ -273,6 +273,6 @@ test("any JSONPath gives a part of the object or nothing, and a value's own path
       const holder = { list: [{ type: "b" }, { type: "a b", [key]: value }] };
       expect(readerOf(`.list[?(@.type == "a b")]['${key}']`)(holder)).toBe(value);
     }),
-    fuzzing(2000),
+    { ...fuzzing(2000), examples: [["[?(@!=)]", [{ toString: {} }], "a"]] },
   );
 });

@@ -22,6 +22,11 @@ export function fieldOf(record: unknown, key: string): unknown {
   return isRecord(record) && Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
+/** A value as text. `String` would throw on a user's object that has a key "toString". */
+export function textOf(value: unknown): string {
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
 /** Sets a key of any name in a record that is still being built. Undefined removes it. */
 export function setField<T>(record: Record<string, T>, key: string, value: T | undefined): void {
   if (value === undefined) delete record[key];

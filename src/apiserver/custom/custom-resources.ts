@@ -1,3 +1,4 @@
+import { textOf } from "../../kube/json.js";
 import type { Kind } from "../../kube/kinds.js";
 import { groupOf } from "../../kube/kinds.js";
 import type { KubeObject } from "../../kube/objects.js";
@@ -17,7 +18,7 @@ export const AGE_COLUMN: PrinterColumn = { name: "Age", type: "date", jsonPath: 
 
 function cellOf(value: unknown, type: string, nowMs: number): unknown {
   if (value === undefined || value === null) return null;
-  if (type === "string") return typeof value === "object" ? JSON.stringify(value) : String(value);
+  if (type === "string") return textOf(value);
   if (type === "date") return typeof value === "string" ? since(value, nowMs) : null;
   return typeof value === (type === "integer" ? "number" : type) ? value : null;
 }

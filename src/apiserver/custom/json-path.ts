@@ -1,4 +1,4 @@
-import { fieldOf, isRecord } from "../../kube/json.js";
+import { fieldOf, isRecord, textOf } from "../../kube/json.js";
 
 const STEP = /\.((?:\\.|[^.[\\])+)|\[(-?\d+|\*)\]|\['([^']*)'\]|\[\?\(@([^=!]*)(==|!=)(.*?)\)\]/gy;
 
@@ -14,7 +14,7 @@ function stepOf([, name, index, quoted, left = "", operator, literal = ""]: RegE
   if (!operator) return (value) => [fieldOf(value, quoted ?? name?.replace(/\\(.)/g, "$1") ?? "")];
   const read = readerOf(left.trimEnd());
   const right = literal.trim().replace(/^["']|["']$/g, "");
-  return (value) => childrenOf(value).filter((item) => (String(read(item)) === right) === (operator === "=="));
+  return (value) => childrenOf(value).filter((item) => (textOf(read(item)) === right) === (operator === "=="));
 }
 
 /**

@@ -1,4 +1,5 @@
 import type { ListOptions } from "../../kube/cluster.js";
+import { textOf } from "../../kube/json.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { parseFieldSelector, parseLabelSelector } from "../../kube/selector-syntax.js";
 import { matchesSelector } from "../../kube/selectors.js";
@@ -29,5 +30,5 @@ export function filterFor(
   return (object) =>
     (!namespace || object.metadata.namespace === namespace) &&
     matchesSelector(object.metadata.labels, labels) &&
-    fields.every(({ read, value, isNegated }) => (String(read(object) ?? "") === value) !== isNegated);
+    fields.every(({ read, value, isNegated }) => (textOf(read(object) ?? "") === value) !== isNegated);
 }
