@@ -26,6 +26,8 @@ export interface RuntimeOptions {
   concurrency?: number;
   /** True when the cluster reports each change before it acknowledges it, as one in this process does. */
   cacheIsCurrent?: boolean;
+  /** Gives a controller its next turn. The event loop decides the order, unless a simulation does. */
+  defer?(turn: () => void): void;
   activity?: Activity;
   tally?: OperationTally;
   onPerformed?(performed: Performed): void;
@@ -51,7 +53,7 @@ export class Runtime {
   private actions = 0;
 
   constructor(private readonly options: RuntimeOptions) {
-    const { cluster, clock, controllers, concurrency = 16 } = options;
+    const { cluster, clock, controllers, concurrency = 16, defer = setImmediate } = options;
     const log = options.log ?? silentLog;
     const activity = options.activity ?? new Activity();
     this.log = log;
@@ -71,7 +73,7 @@ export class Runtime {
     };
     for (const controller of controllers) {
       const work = (key: string): Outcome | Promise<Outcome> => this.reconcile(controller, key);
-      this.queues.set(controller, new WorkQueue({ clock, activity, concurrency, work }));
+      this.queues.set(controller, new WorkQueue({ clock, activity, concurrency, defer, work }));
     }
   }
 

@@ -11,6 +11,7 @@ export interface WorkQueueOptions {
   clock: Clock;
   activity: Activity;
   concurrency: number;
+  defer(turn: () => void): void;
   /** Never rejects. */
   work(key: string): Outcome | Promise<Outcome>;
 }
@@ -59,7 +60,7 @@ export class WorkQueue {
     if (this.drainScheduled || this.stopped) return;
     this.drainScheduled = true;
     this.options.activity.begin();
-    setImmediate(() => {
+    this.options.defer(() => {
       this.drainScheduled = false;
       this.drain();
       this.options.activity.end();
