@@ -27,8 +27,9 @@ node:
 
 events:
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+# For the election, and for the provisioner's unfinished orders.
 leases:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
 secrets:
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
 

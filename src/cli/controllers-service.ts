@@ -9,6 +9,7 @@ import { systemClock } from "../kube/clock.js";
 import { type Driver, isFinalFailure } from "../kube/driver.js";
 import { messageOf, UserError } from "../kube/errors.js";
 import { parseFeatureGates } from "../kube/feature-gates.js";
+import { Leases } from "../kube/kinds.js";
 import type { Log } from "../kube/log.js";
 import { hasReason } from "../kube/status.js";
 import { RemoteCluster } from "../remote/remote-cluster.js";
@@ -65,7 +66,7 @@ class Terms {
   private done = Promise.resolve();
 
   constructor(
-    private readonly createRuntime: () => Runtime,
+    private readonly createRuntime: () => Promise<Runtime>,
     private readonly log: Log,
     private readonly fail: (error: unknown) => void,
   ) {}
@@ -82,9 +83,11 @@ class Terms {
   private async serve(signal: AbortSignal): Promise<void> {
     const ended = new Promise((resolve) => signal.addEventListener("abort", resolve));
     while (!signal.aborted) {
-      const runtime = this.createRuntime();
-      this.runtime = runtime;
+      let runtime: Runtime | undefined;
       try {
+        runtime = await this.createRuntime();
+        if (signal.aborted) return;
+        this.runtime = runtime;
         await Promise.race([runtime.start(), ended]);
         if (signal.aborted) return;
         this.state = "running";
@@ -95,7 +98,7 @@ class Terms {
         this.log.warn({ error: messageOf(error) }, "cannot load the cluster, and will try again");
       } finally {
         this.runtime = undefined;
-        await runtime.stop();
+        await runtime?.stop();
       }
       await Promise.race([sleep(RETRY_MS), ended]);
     }
@@ -112,6 +115,18 @@ async function awaitDriver(channel: Channel, log: Log): Promise<Driver> {
   }
 }
 
+/** The namespace, if our account may keep the provisioner's orders there. One that may not still provisions. */
+async function roomForOrders(cluster: RemoteCluster, namespace: string, log: Log): Promise<string | undefined> {
+  const verbs = ["get", "list", "watch", "create", "update", "delete"];
+  cluster.confine(Leases, namespace);
+  if (await cluster.may(verbs, Leases, namespace)) return namespace;
+  log.warn(
+    { namespace, verbs },
+    "these verbs on leases are not all allowed, so a crash while provisioning can leak a disk",
+  );
+  return undefined;
+}
+
 export async function runControllers(flags: ControllersFlags): Promise<void> {
   const names = chosenControllers(flags);
   const featureGates = parseFeatureGates(flags.featureGates ?? "");
@@ -119,6 +134,7 @@ export async function runControllers(flags: ControllersFlags): Promise<void> {
   if (!(timeoutMs > 0)) throw new UserError(`--csi-timeout "${flags.csiTimeout}" is not a number of seconds`);
   const log = await createLog(flags);
   const cluster = RemoteCluster.fromKubeconfig({ ...flags, log });
+  const namespace = flags.leaderElectionNamespace ?? cluster.connection.target.namespace;
   const channel = flags.csiAddress ? new Channel(flags.csiAddress, timeoutMs) : undefined;
 
   let driver: Driver | undefined;
@@ -128,8 +144,10 @@ export async function runControllers(flags: ControllersFlags): Promise<void> {
   const failed = new Promise<never>((_, reject) => (fail = (error) => reject(new UserError(messageOf(error)))));
   const tally = new OperationTally();
   const terms = new Terms(
-    () => {
-      const ports = { featureGates, drivers: (name: string) => (name === driver?.name ? driver : undefined) };
+    async () => {
+      const ordersNamespace = names.includes("provisioner") ? await roomForOrders(cluster, namespace, log) : undefined;
+      const drivers = (name: string): Driver | undefined => (name === driver?.name ? driver : undefined);
+      const ports = { featureGates, drivers, ordersNamespace };
       const controllers = [...names.flatMap((name) => CATALOG[name]?.(ports) ?? []), ...lifter];
       return new Runtime({ cluster, clock: systemClock, controllers, log, tally });
     },
@@ -159,7 +177,7 @@ export async function runControllers(flags: ControllersFlags): Promise<void> {
     election = new LeaderElection({
       cluster,
       clock: systemClock,
-      namespace: flags.leaderElectionNamespace ?? cluster.connection.target.namespace,
+      namespace,
       name: flags.leaderElectionName ?? leaseNameFor(names, driver),
       identity: flags.leaderElectionIdentity ?? `${hostname()}_${randomUUID()}`,
       log,

@@ -17,7 +17,7 @@ import { nodeLifecycle } from "./nodes/node-lifecycle.js";
 import { podCollector } from "./nodes/pod-collector.js";
 import { taintEviction } from "./nodes/taint-eviction.js";
 import { claimProtection, volumeProtection } from "./protection.js";
-import { provisioner } from "./provisioner/provisioner.js";
+import { type ProvisionerOptions, provisioner } from "./provisioner/provisioner.js";
 import { quotaUsage } from "./quota.js";
 import { replicaSets } from "./replicaset.js";
 import { resizer } from "./resizer.js";
@@ -26,7 +26,7 @@ import { snapshotController } from "./snapshots/snapshot-controller.js";
 import { snapshotter } from "./snapshots/snapshotter.js";
 import { statefulSets } from "./statefulset/statefulset.js";
 
-export interface ControllerPorts {
+export interface ControllerPorts extends Pick<ProvisionerOptions, "ordersNamespace"> {
   drivers: Drivers;
   featureGates: FeatureGates;
   paths?: PathReclaimer;
@@ -41,8 +41,8 @@ type Catalog = Record<string, (ports: ControllerPorts) => Controller[]>;
 
 /** What Kubernetes leaves to a CSI driver's sidecars. */
 export const SIDECAR_CONTROLLERS = {
-  provisioner: ({ drivers, featureGates }) => [
-    provisioner(drivers, { crossNamespace: featureGates.CrossNamespaceVolumeDataSource }),
+  provisioner: ({ drivers, featureGates, ordersNamespace }) => [
+    provisioner(drivers, { crossNamespace: featureGates.CrossNamespaceVolumeDataSource, ordersNamespace }),
   ],
   attacher: ({ drivers }) => [attacher(drivers)],
   resizer: ({ drivers }) => [resizer(drivers)],

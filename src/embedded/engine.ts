@@ -18,9 +18,9 @@ import type { Store } from "../store/store.js";
 import { Faults } from "./faults.js";
 import { Fleet } from "./fleet.js";
 import { JumpingClock } from "./jumping-clock.js";
-import { StandIns } from "./stand-ins.js";
+import { type StandInOptions, StandIns } from "./stand-ins.js";
 
-export interface EngineOptions<Files> {
+export interface EngineOptions<Files> extends Pick<StandInOptions, "guardsAttachments"> {
   store: Store;
   time: { startMs: number; flows: boolean };
   featureGates: FeatureGates;
@@ -34,7 +34,7 @@ export interface EngineOptions<Files> {
 export interface RunOptions
   extends Pick<KubeletPorts, "assumesConfig">,
     Pick<RuntimeOptions, "onPerformed" | "tally">,
-    Pick<ControllerPorts, "certificate" | "isUnread" | "isHeld"> {
+    Pick<ControllerPorts, "certificate" | "isUnread" | "isHeld" | "ordersNamespace"> {
   /** Kinds that are followed even if their definition is gone, so that what their objects owned is collected. */
   formerKinds?: readonly Kind[];
 }
@@ -55,12 +55,12 @@ export class Engine<Files extends PathReclaimer & KubeletPorts["podFiles"] = Pat
   private journey: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: EngineOptions<Files>) {
-    const { store, time, featureGates, disksFor } = options;
+    const { store, time, featureGates, disksFor, guardsAttachments } = options;
     const clock = new JumpingClock({ ...time, calm: () => this.activity.idle() });
     this.clock = clock;
     this.api = new ApiServer({ store, clock, random: systemRandom, featureGates });
     this.faults = new Faults(clock, this.activity);
-    this.standIns = new StandIns({ extra: options.standIns, disksFor, clock, faults: this.faults });
+    this.standIns = new StandIns({ extra: options.standIns, disksFor, clock, faults: this.faults, guardsAttachments });
     this.fleet = new Fleet(options.machines, this.standIns, systemRandom);
     this.files = options.filesFor(this.fleet);
   }

@@ -149,6 +149,7 @@ async function assemble(
     standIns: [...state.standIns, ...(options.standIns ?? [])],
     disksFor: (driver) => new DirectoryDisks(join(root, "disks", segmentFor(driver)), { durable }),
     filesFor: (machines) => new NodeFiles(root, machines),
+    guardsAttachments: true,
     log: options.log,
   });
   undo(() => engine.stop());
@@ -166,7 +167,12 @@ async function assemble(
   await save(0);
   const tally = new OperationTally();
   const metrics = metricsOf?.(engine, tally);
-  await engine.start({ tally: metrics && tally, certificate: credentials.cert, assumesConfig: state.restored });
+  await engine.start({
+    tally: metrics && tally,
+    certificate: credentials.cert,
+    assumesConfig: state.restored,
+    ordersNamespace: durable ? "kube-system" : undefined,
+  });
   await engine.runtime.idle();
   await applyAll(engine.api, seed.manifests);
 

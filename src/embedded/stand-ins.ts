@@ -1,3 +1,4 @@
+import { AttachmentGuard } from "../drivers/local/attachment-guard.js";
 import { type Disks, deferredMounter } from "../drivers/local/disks.js";
 import { LocalDriver } from "../drivers/local/local-driver.js";
 import { LocalNode } from "../drivers/local/local-node.js";
@@ -20,6 +21,8 @@ export interface StandInOptions {
   disksFor(driverName: string): Disks;
   clock: Clock;
   faults: Faults;
+  /** Left out in a fork, which has no safeguard that the real driver may lack. */
+  guardsAttachments?: boolean;
 }
 
 /** The local driver, under its own name and under each that it stands in for. */
@@ -42,9 +45,10 @@ export class StandIns {
     if (!profile) return undefined;
     let found = this.installed.get(profile);
     if (!found) {
-      const { disksFor, clock, faults } = this.options;
+      const { disksFor, clock, faults, guardsAttachments } = this.options;
       const disks = disksFor(profile.driver);
-      found = { profile, disks, driver: faults.afflict(new LocalDriver(disks, clock, profile)) };
+      const guard = guardsAttachments ? new AttachmentGuard() : undefined;
+      found = { profile, disks, driver: faults.afflict(new LocalDriver(disks, clock, profile, guard)) };
       this.installed.set(profile, found);
     }
     return found;

@@ -53,7 +53,12 @@ export interface Cluster {
   /**
    * Reports each existing object as added and resolves, then reports every change in order until the
    * returned function is called. It outlasts lost connections, and makes up for what it missed. A kind
-   * that the server does not serve has no objects until it does.
+   * that the server does not serve has no objects until it does. `onListed` hears the revision of each
+   * list that it has had to make: an object that came and went before then is never reported.
    */
-  follow<T extends KubeObject>(kind: Kind<T>, onChange: (change: Change<T>) => void): Promise<() => void>;
+  follow<T extends KubeObject>(
+    kind: Kind<T>,
+    onChange: (change: Change<T>) => void,
+    onListed?: (resourceVersion: string) => void,
+  ): Promise<() => void>;
 }

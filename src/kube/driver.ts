@@ -224,6 +224,17 @@ export function isFinalFailure(error: unknown): boolean {
   );
 }
 
+/** The refusal of a second attachment. The specification asks that it name the first node. */
+export function attachedElsewhere(volumeId: string, nodeId: string): DriverError {
+  return new DriverError("FailedPrecondition", `volume ${volumeId} is for one node, and node ${nodeId} has it`);
+}
+
+/** The node that `attachedElsewhere` names. */
+export function nodeHoldingDisk(error: unknown): string | undefined {
+  if (!hasDriverCode(error, "FailedPrecondition")) return undefined;
+  return /is for one node, and node (\S+) has it$/.exec(error.description)?.[1];
+}
+
 /** A volume that is a path on a node or a file server, and has no driver of its own. */
 export type PathVolume = { path: string; server?: string };
 

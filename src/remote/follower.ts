@@ -28,7 +28,11 @@ export class Follower<T extends KubeObject> {
     private readonly connection: Connection,
     private readonly kind: Kind<T>,
     private readonly onChange: (change: Change<T>) => void,
-    private readonly options: Pick<PagedListOptions, "onProgress"> & { log: Log; signal: AbortSignal },
+    private readonly options: Pick<PagedListOptions, "onProgress" | "namespace"> & {
+      log: Log;
+      signal: AbortSignal;
+      onListed?(resourceVersion: string): void;
+    },
   ) {}
 
   /** Rejects if the first list fails. From then on it keeps trying, until the signal. */
@@ -75,12 +79,13 @@ export class Follower<T extends KubeObject> {
       this.report({ type: last ? "MODIFIED" : "ADDED", object });
     }
     this.resourceVersion = resourceVersion;
+    if (resourceVersion && !this.options.signal.aborted) this.options.onListed?.(resourceVersion);
   }
 
   private async watch(): Promise<void> {
     const timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random()));
     const response = await this.connection.raw({
-      path: collectionPath(this.kind),
+      path: collectionPath(this.kind, this.options.namespace),
       query: { watch: true, resourceVersion: this.resourceVersion, allowWatchBookmarks: true, timeoutSeconds },
       idleTimeoutMs: (timeoutSeconds + 30) * 1000,
       signal: this.options.signal,

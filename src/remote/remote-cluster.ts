@@ -1,5 +1,5 @@
 import type { Change, Cluster, DeleteOptions, Patch, WriteOptions } from "../kube/cluster.js";
-import { type Kind, Pods, Revisions } from "../kube/kinds.js";
+import { groupOf, type Kind, Pods, Revisions } from "../kube/kinds.js";
 import { type Log, silentLog } from "../kube/log.js";
 import { keyOf } from "../kube/metadata.js";
 import type { Draft, KubeObject, Pod } from "../kube/objects.js";
@@ -16,6 +16,8 @@ export interface RemoteOptions extends Pick<PagedListOptions, "onProgress"> {
   log?: Log;
 }
 
+const REVIEWS = "authorization.k8s.io/v1";
+
 const PATCH_TYPES: Record<Patch["type"], string> = {
   merge: "application/merge-patch+json",
   strategic: "application/strategic-merge-patch+json",
@@ -25,6 +27,7 @@ const PATCH_TYPES: Record<Patch["type"], string> = {
 
 /** A cluster behind an API server. A write that gets no answer is never sent twice: the caller decides. */
 export class RemoteCluster implements Cluster {
+  private readonly confined = new Map<Kind, string>();
   private readonly following = new Set<() => void>();
 
   constructor(
@@ -92,7 +95,11 @@ export class RemoteCluster implements Cluster {
     await this.write("POST", objectPath(Pods, keyOf(pod), "binding"), binding);
   }
 
-  async follow<T extends KubeObject>(kind: Kind<T>, onChange: (change: Change<T>) => void): Promise<() => void> {
+  async follow<T extends KubeObject>(
+    kind: Kind<T>,
+    onChange: (change: Change<T>) => void,
+    onListed?: (resourceVersion: string) => void,
+  ): Promise<() => void> {
     const abort = new AbortController();
     const stop = (): void => {
       this.following.delete(stop);
@@ -100,13 +107,35 @@ export class RemoteCluster implements Cluster {
     };
     this.following.add(stop);
     const { log = silentLog, onProgress } = this.options;
+    const namespace = this.confined.get(kind);
     try {
-      await new Follower(this.connection, kind, onChange, { log, onProgress, signal: abort.signal }).start();
+      await new Follower(this.connection, kind, onChange, {
+        log,
+        onProgress,
+        onListed,
+        namespace,
+        signal: abort.signal,
+      }).start();
     } catch (error) {
       stop();
       throw error;
     }
     return stop;
+  }
+
+  /** From now on, `follow` sees this kind in one namespace alone, and needs no permission beyond it. */
+  confine(kind: Kind, namespace: string): void {
+    this.confined.set(kind, namespace);
+  }
+
+  /** Whether our account may do all of these things to a kind in a namespace. */
+  async may(verbs: readonly string[], { apiVersion, plural }: Kind, namespace: string): Promise<boolean> {
+    const review = (verb: string): Promise<{ status?: { allowed?: boolean } }> => {
+      const spec = { resourceAttributes: { group: groupOf(apiVersion), resource: plural, namespace, verb } };
+      const body = JSON.stringify({ apiVersion: REVIEWS, kind: "SelfSubjectAccessReview", spec });
+      return this.connection.json({ method: "POST", path: `/apis/${REVIEWS}/selfsubjectaccessreviews`, body });
+    };
+    return (await Promise.all(verbs.map(review))).every(({ status }) => status?.allowed);
   }
 
   /** Ends every watch and connection. */

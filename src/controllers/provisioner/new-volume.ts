@@ -5,6 +5,8 @@ import { Annotation, Finalizer } from "../../kube/names.js";
 import type {
   CsiVolumeSource,
   Draft,
+  KubeObject,
+  ObjectMeta,
   PersistentVolume,
   PersistentVolumeClaim,
   SecretReference,
@@ -26,7 +28,7 @@ export const DELETION_SECRET: DeletionSecretKeys = {
 export interface Order {
   claim: PersistentVolumeClaim;
   storageClass: StorageClass;
-  driver: Driver;
+  driverName: string;
   request: CreateVolumeRequest;
   provisionerSecret: SecretReference | undefined;
   volumeSecrets: Omit<CsiVolumeSource, "driver" | "volumeHandle">;
@@ -35,6 +37,13 @@ export interface Order {
 /** The same for every try, which is what makes a repeated call safe. */
 export function volumeNameFor(claim: PersistentVolumeClaim): string {
   return `pvc-${claim.metadata.uid}`;
+}
+
+/** An order is stored, and must stay small however much a user has put in annotations. */
+function identityOf({
+  metadata: { name, namespace, uid, resourceVersion, creationTimestamp },
+}: KubeObject): ObjectMeta {
+  return { name, namespace, uid, resourceVersion, creationTimestamp };
 }
 
 function fsTypeOf({ parameters = {} }: StorageClass): string | undefined {
@@ -63,9 +72,9 @@ export function orderFor(
   });
   const requiredBytes = bytesOf(claim.spec.resources.requests.storage);
   return {
-    claim,
-    storageClass,
-    driver,
+    claim: { ...claim, metadata: identityOf(claim), status: undefined },
+    storageClass: { ...storageClass, metadata: identityOf(storageClass) },
+    driverName: driver.name,
     request: { name, requiredBytes, capabilities, parameters: driverParameters(storageClass.parameters), ...extras },
     provisionerSecret: secretFor("provisioner"),
     volumeSecrets: {
@@ -78,14 +87,14 @@ export function orderFor(
   };
 }
 
-export function volumeFor(order: Order, disk: CreatedVolume): Draft<PersistentVolume> {
-  const { claim, storageClass, driver, request, provisionerSecret } = order;
+export function volumeFor(order: Order, disk: CreatedVolume, policy?: "Retain"): Draft<PersistentVolume> {
+  const { claim, storageClass, driverName, request, provisionerSecret } = order;
   const volumeMode = volumeModeOf(claim);
   const fsType = volumeMode === "Block" ? undefined : fsTypeOf(storageClass);
-  const reclaimPolicy = storageClass.reclaimPolicy ?? "Delete";
+  const reclaimPolicy = policy ?? storageClass.reclaimPolicy ?? "Delete";
   const migration = migrationOf(storageClass.provisioner);
   const csi = {
-    driver: driver.name,
+    driver: driverName,
     volumeHandle: disk.volumeId,
     fsType,
     volumeAttributes: disk.volumeContext,

@@ -1,50 +1,38 @@
-import { type Driver, type Drivers, hasDriverCode, isFinalFailure } from "../../kube/driver.js";
-import { messageOf } from "../../kube/errors.js";
+import type { Driver, Drivers } from "../../kube/driver.js";
 import { Claims, StorageClasses, Volumes } from "../../kube/kinds.js";
-import { annotationOf, isTerminating, keyOf, withAnnotations, withFinalizer } from "../../kube/metadata.js";
+import { annotationOf, isTerminating, keyOf, withFinalizer } from "../../kube/metadata.js";
 import { Annotation, Finalizer } from "../../kube/names.js";
 import type { PersistentVolumeClaim, StorageClass } from "../../kube/objects.js";
-import { hasReason } from "../../kube/status.js";
 import { originOf } from "../../rules/data-source.js";
 import { servingProvisioner } from "../../rules/in-tree.js";
 import { classNameOf, provisionerOf, waitsForConsumer } from "../../rules/storage-class.js";
-import {
-  attempt,
-  because,
-  call,
-  create,
-  type Effect,
-  ensure,
-  note,
-  retry,
-  update,
-  warn,
-} from "../../runtime/effects.js";
+import { afterwards, because, type Effect, ensure, note, together } from "../../runtime/effects.js";
 import type { View } from "../../runtime/view.js";
-import { SecretTemplateError, withSecret } from "../secrets.js";
-import { type Order, orderFor, volumeFor, volumeNameFor } from "./new-volume.js";
+import { SecretTemplateError } from "../secrets.js";
+import { Fulfilment, failure } from "./fulfil.js";
+import { type Order, orderFor, volumeNameFor } from "./new-volume.js";
+import type { Entry, OrderBook } from "./order-book.js";
 import { placesFor } from "./topology.js";
 
-function failure(claim: PersistentVolumeClaim, error: unknown): Effect[] {
-  const message = `failed to provision volume with StorageClass "${classNameOf(claim)}": ${messageOf(error)}`;
-  return [warn(claim, "ProvisioningFailed", message), retry(error)];
-}
-
-/** Makes disks and volumes for the claims that the binder has handed to one of our drivers. */
+/** Places an order for each claim that the binder has handed to one of our drivers, and takes up unfinished ones. */
 export class Provisioning {
-  /** Orders whose disk may exist with no volume yet. They are seen through even if the claim goes, or the disk would leak. */
-  private readonly unfinished = new Map<string, Order>();
-
-  constructor(private readonly drivers: Drivers) {}
+  constructor(
+    private readonly drivers: Drivers,
+    private readonly book: OrderBook,
+  ) {}
 
   reconcile(key: string, view: View): Effect[] {
-    const unfinished = this.unfinished.get(key);
     const claim = view.get(Claims, key);
-    if (unfinished) {
-      const superseded = claim && claim.metadata.uid !== unfinished.claim.metadata.uid;
-      return [...this.fulfil(unfinished), ...(superseded ? [retry("an earlier claim of this name came first")] : [])];
-    }
-    if (!claim || claim.spec.volumeName || isTerminating(claim) || view.get(Volumes, volumeNameFor(claim))) return [];
+    const own = claim && volumeNameFor(claim);
+    const standing = this.book.namesFor(key, view);
+    const consider = (): Effect[] => (claim ? this.consider(claim, view) : []);
+    const resume = (name: string): Effect[] =>
+      this.book.read(name, (entry) => (entry ? this.fulfil(entry, view) : name === own ? consider() : []));
+    return together([...standing.map(resume), own && standing.includes(own) ? [] : consider()]);
+  }
+
+  private consider(claim: PersistentVolumeClaim, view: View): Effect[] {
+    if (claim.spec.volumeName || isTerminating(claim) || view.get(Volumes, volumeNameFor(claim))) return [];
     const storageClass = view.get(StorageClasses, classNameOf(claim));
     const provisioner = annotationOf(claim, Annotation.migratedTo) ?? provisionerOf(claim);
     const driver = provisioner ? this.drivers(provisioner) : undefined;
@@ -73,43 +61,20 @@ export class Provisioning {
       if (error instanceof SecretTemplateError) return failure(claim, error.message);
       throw error;
     }
+    const place = (): Effect[] =>
+      this.book.write({ order, calls: 0, mayBePublished: false }, (entry) => this.fulfil(entry, view));
     const original = origin.kind === "copy" ? origin.sourceClaim : undefined;
     const cause = because("a claim stays for as long as it is being cloned", claim);
     return [
       note(claim, "Provisioning", `External provisioner is provisioning volume for claim "${keyOf(claim)}"`),
       ...(original
-        ? ensure(Claims, original, withFinalizer(original, Finalizer.cloneSource), cause, () => this.fulfil(order))
-        : this.fulfil(order)),
+        ? ensure(Claims, original, withFinalizer(original, Finalizer.cloneSource), cause, place)
+        : [afterwards(place)]),
     ];
   }
 
-  private fulfil(order: Order): Effect[] {
-    const { claim, storageClass, driver, request } = order;
-    const key = keyOf(claim);
-    const cause = because(`class ${storageClass.metadata.name} makes a volume for claim ${key}`, claim, storageClass);
-    const succeed = (): Effect[] => {
-      this.unfinished.delete(key);
-      return [note(claim, "ProvisioningSucceeded", `Successfully provisioned volume ${request.name}`)];
-    };
-    const effects = withSecret(driver, order.provisionerSecret, (secrets) => {
-      this.unfinished.set(key, order);
-      return [
-        call(driver, "createVolume", { ...request, secrets }, cause, (disk) => [
-          create(Volumes, volumeFor(order, disk), cause, succeed),
-        ]),
-      ];
-    });
-    return attempt(effects, (error) => {
-      if (hasReason(error, "AlreadyExists")) return succeed();
-      const full = hasDriverCode(error, "ResourceExhausted") && annotationOf(claim, Annotation.selectedNode);
-      if (full || isFinalFailure(error)) this.unfinished.delete(key);
-      if (!full) return failure(claim, error);
-      // With the annotation gone, the scheduler chooses a node afresh.
-      const unplaced = withAnnotations(claim, { [Annotation.selectedNode]: undefined });
-      return [
-        update(Claims, unplaced, because("the selected node has no room for the volume", claim)),
-        ...failure(claim, error),
-      ];
-    });
+  private fulfil(entry: Entry, view: View): Effect[] {
+    const driver = this.drivers(entry.order.driverName);
+    return driver ? new Fulfilment(this.book, driver, view).of(entry) : [];
   }
 }

@@ -16,10 +16,12 @@ import type { KubeObject } from "../../kube/objects.js";
 import { provisionerOf } from "../../rules/storage-class.js";
 import { type Controller, on, reading } from "../../runtime/controller.js";
 import { because, type Effect, update } from "../../runtime/effects.js";
+import { claimKeyOf } from "../../runtime/indexes.js";
 import { tagged, taggedKeys, untag } from "../../runtime/keys.js";
 import { indexOf, keysFrom, type View } from "../../runtime/view.js";
 import { awaitedSourceKeys, claimsByAwaitedSource } from "../data-source.js";
 import { reconcileOwnVolume } from "./delete.js";
+import { type OrderBook, OrdersInLeases, OrdersInMemory } from "./order-book.js";
 import { Provisioning } from "./provision.js";
 
 const awaitingClaims = indexOf(Claims, (claim) =>
@@ -47,9 +49,19 @@ function releaseCloneSource(key: string, view: View): Effect[] {
   ];
 }
 
+export interface ProvisionerOptions {
+  crossNamespace?: boolean;
+  /** Where unfinished orders are recorded. Without it they end with the process, and their disks can leak. */
+  ordersNamespace?: string;
+}
+
 /** Makes and deletes the disks of the given drivers. */
-export function provisioner(drivers: Drivers, { crossNamespace = false } = {}): Controller {
-  const provisioning = new Provisioning(drivers);
+export function provisioner(
+  drivers: Drivers,
+  { crossNamespace, ordersNamespace }: ProvisionerOptions = {},
+): Controller {
+  const book: OrderBook = ordersNamespace ? new OrdersInLeases(ordersNamespace) : new OrdersInMemory();
+  const provisioning = new Provisioning(drivers, book);
   return {
     name: "csi-provisioner",
     watches: [
@@ -59,7 +71,12 @@ export function provisioner(drivers: Drivers, { crossNamespace = false } = {}): 
         ...(before ? awaitedSourceKeys(before) : []),
         ...copiesOf(object, view),
       ]),
-      on(Volumes, ({ object }) => [tagged("volume", object.metadata.name)]),
+      on(Volumes, ({ object, after }) => [
+        tagged("volume", object.metadata.name),
+        // A volume that goes before it is bound leaves its claim waiting for another.
+        ...keysFrom(!after && claimKeyOf(object)).map((key) => tagged("claim", key)),
+      ]),
+      ...book.watches,
       on(Attachments, ({ object, after }) =>
         after ? [] : [tagged("volume", object.spec.source.persistentVolumeName ?? "")],
       ),

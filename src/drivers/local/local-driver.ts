@@ -3,6 +3,7 @@ import {
   type ContentSource,
   type ControllerExpandRequest,
   type ControllerPublishRequest,
+  type ControllerUnpublishRequest,
   type CreatedVolume,
   type CreateSnapshotRequest,
   type CreateVolumeRequest,
@@ -18,6 +19,7 @@ import {
   type VolumeRequest,
 } from "../../kube/driver.js";
 import { messageOf } from "../../kube/errors.js";
+import type { AttachmentGuard } from "./attachment-guard.js";
 import type { Disk, Disks, Shelf } from "./disks.js";
 import { LOCAL_DRIVER, type Profile, plainProfile } from "./profiles.js";
 
@@ -78,6 +80,7 @@ export class LocalDriver implements Driver {
     private readonly disks: Disks,
     private readonly clock: Clock,
     private readonly profile: Profile = plainProfile(LOCAL_DRIVER),
+    private readonly guard?: AttachmentGuard,
   ) {
     this.name = profile.driver;
   }
@@ -134,13 +137,15 @@ export class LocalDriver implements Driver {
     return { confirmed: message === undefined, message };
   }
 
-  async controllerPublishVolume({ volumeId }: ControllerPublishRequest): Promise<Record<string, never>> {
-    await requireDisk(this.disks, "volumes", volumeId);
+  async controllerPublishVolume(request: ControllerPublishRequest): Promise<Record<string, never>> {
+    await requireDisk(this.disks, "volumes", request.volumeId);
+    this.guard?.admit(request);
     return {};
   }
 
-  // Every node sees the same folders, so attaching records nothing that detaching would have to undo.
-  async controllerUnpublishVolume(): Promise<void> {}
+  async controllerUnpublishVolume(request: ControllerUnpublishRequest): Promise<void> {
+    this.guard?.release(request);
+  }
 
   controllerExpandVolume(
     request: ControllerExpandRequest,

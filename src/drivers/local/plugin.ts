@@ -5,6 +5,7 @@ import { segmentFor } from "../../files/confine.js";
 import { systemClock } from "../../kube/clock.js";
 import { type ControllerPublishRequest, type Driver, DriverError, type NodeService } from "../../kube/driver.js";
 import { Label } from "../../kube/names.js";
+import { AttachmentGuard } from "./attachment-guard.js";
 import { BindMounter } from "./bind-mounter.js";
 import { DirectoryDisks } from "./directory-disks.js";
 import { LocalDriver } from "./local-driver.js";
@@ -36,7 +37,7 @@ export async function startLocalPlugin({
       throw new DriverError("NotFound", `no plugin of node ${request.nodeId} has used ${folder}`);
     }
   }
-  const controller = new SharedFolderDriver(disks, systemClock, plainProfile(name));
+  const controller = new SharedFolderDriver(disks, systemClock, plainProfile(name), new AttachmentGuard());
   if (nodeId === undefined) return { controller };
   await mkdir(markOf(nodeId), { recursive: true, mode: 0o700 });
   return { controller, node: new LocalNode(disks, new BindMounter(), { nodeId, topology: { [Label.zone]: zone } }) };
