@@ -7,7 +7,10 @@ import { claimKeysOf, hasFinished } from "../kube/pods.js";
 import {
   allowsManyNodes,
   attachmentNameOf,
+  disksOn,
   FORCED_DETACH_DELAY_MS,
+  mayHaveMounted,
+  type NodeDisks,
   needsAttachment,
   uniqueNameOf,
 } from "../rules/attachment.js";
@@ -19,16 +22,16 @@ import {
   type Cause,
   create,
   type Effect,
+  ensureStatus,
   note,
-  patchStatus,
   readFresh,
   remove,
   together,
   wakeAt,
   warn,
 } from "../runtime/effects.js";
-import { attachmentsByNode, attachmentsByVolume, claimKeyOf, podsByClaim } from "../runtime/indexes.js";
-import { tagged, untag } from "../runtime/keys.js";
+import { attachmentsByNode, attachmentsByVolume, claimKeyOf, podsByClaim, podsByNode } from "../runtime/indexes.js";
+import { tagged, taggedKeys, untag } from "../runtime/keys.js";
 import { indexOf, keysFrom, type Transition, type View } from "../runtime/view.js";
 
 /** Pods on one node that need a disk, through one volume. */
@@ -43,10 +46,15 @@ function diskOf(volume: PersistentVolume | undefined): string | undefined {
   return source && uniqueNameOf(source);
 }
 
+const NO_DISKS: NodeDisks = { attached: new Set(), inUse: new Set() };
 const volumesByDisk = indexOf(Volumes, (volume) => keysFrom(diskOf(volume)));
 
 function diskKeys(volumeName: string | undefined, view: View): string[] {
   return keysFrom(diskOf(view.get(Volumes, volumeName ?? ""))).map((disk) => tagged("disk", disk));
+}
+
+function disksOfPod(pod: Pod, view: View): string[] {
+  return claimKeysOf(pod).flatMap((key) => diskKeys(view.get(Claims, key)?.spec.volumeName, view));
 }
 
 function demandsByNode(volumes: PersistentVolume[], view: View): Map<string, Demand> {
@@ -87,16 +95,21 @@ function multiAttachMessage({ volume }: Demand, waiter: Pod, holders: Pod[]): st
 /** The disks to look at again after a change to a node: those it let go of, or all of its own if its health changed. */
 function disksAffected({ object, before, after }: Transition<Node>, view: View): string[] {
   const healthOf = (node: Node | undefined): unknown => node && [isTrue(node, "Ready"), isOutOfService(node)];
-  if (!sameJson(healthOf(before), healthOf(after))) {
-    return view
-      .find(attachmentsByNode, object.metadata.name)
-      .flatMap(({ spec }) => diskKeys(spec.source.persistentVolumeName, view));
+  const { attached, inUse } = before ? disksOn(before) : NO_DISKS;
+  if (!after || !sameJson(healthOf(before), healthOf(after))) {
+    const { name } = object.metadata;
+    return [
+      ...Array.from(attached, (disk) => tagged("disk", disk)),
+      ...view.find(attachmentsByNode, name).flatMap(({ spec }) => diskKeys(spec.source.persistentVolumeName, view)),
+      // Pods can be heard of before their node.
+      ...(before ? [] : view.find(podsByNode, name).flatMap((pod) => disksOfPod(pod, view))),
+    ];
   }
-  if (before?.status?.volumesInUse === after?.status?.volumesInUse) return [];
-  const stillUsed = new Set(after?.status?.volumesInUse);
-  return (before?.status?.volumesInUse ?? [])
-    .filter((disk) => !stillUsed.has(disk))
-    .map((disk) => tagged("disk", disk));
+  const now = disksOn(after);
+  return [
+    ...[...inUse].filter((disk) => !now.inUse.has(disk)),
+    ...[...attached].filter((disk) => !now.attached.has(disk)),
+  ].map((disk) => tagged("disk", disk));
 }
 
 /** Decides which disk is attached to which node, through VolumeAttachments, and tells each node what it has. */
@@ -108,15 +121,15 @@ export class AttachDetach implements Controller {
   private readonly awaited = new Set<string>();
 
   readonly watches = [
-    on(Pods, ({ object }, view) =>
-      object.spec.nodeName
-        ? claimKeysOf(object).flatMap((key) => diskKeys(view.get(Claims, key)?.spec.volumeName, view))
-        : [],
-    ),
+    on(Pods, ({ object }, view) => (object.spec.nodeName ? disksOfPod(object, view) : [])),
     on(Claims, ({ object }, view) =>
       view.count(podsByClaim, keyOf(object)) > 0 ? diskKeys(object.spec.volumeName, view) : [],
     ),
-    on(Volumes, ({ object }, view) => diskKeys(object.metadata.name, view)),
+    on(Volumes, ({ object: { metadata }, before, after }, view) => [
+      ...diskKeys(metadata.name, view),
+      ...(after ? [] : taggedKeys("attachment", view.find(attachmentsByVolume, metadata.name))),
+      ...(before ? [] : view.find(attachmentsByVolume, metadata.name).map(({ spec }) => tagged("node", spec.nodeName))),
+    ]),
     on(CsiDrivers, (_, view) => view.all(Volumes).flatMap((volume) => diskKeys(volume.metadata.name, view))),
     on(Nodes, (transition, view) => [
       tagged("node", transition.object.metadata.name),
@@ -127,13 +140,28 @@ export class AttachDetach implements Controller {
         this.unwantedSinceMs.delete(object.metadata.uid);
         this.awaited.delete(object.metadata.name);
       }
-      return [tagged("node", object.spec.nodeName), ...diskKeys(object.spec.source.persistentVolumeName, view)];
+      const disks = diskKeys(object.spec.source.persistentVolumeName, view);
+      return [tagged("node", object.spec.nodeName), ...(disks.length > 0 ? disks : taggedKeys("attachment", [object]))];
     }),
   ];
 
   reconcile(taggedKey: string, view: View): Effect[] {
     const [tag, key] = untag(taggedKey);
+    if (tag === "attachment") return this.dropIfVolumeless(key, view);
     return tag === "disk" ? this.reconcileDisk(key, view) : this.reportAttached(key, view);
+  }
+
+  /** No disk leads to an attachment whose volume went just as we made it. */
+  private dropIfVolumeless(name: string, view: View): Effect[] {
+    const attachment = view.get(Attachments, name);
+    const volumeName = attachment?.spec.source.persistentVolumeName;
+    if (!attachment || !volumeName || view.get(Volumes, volumeName)) return [];
+    const { finalizers, managedFields, resourceVersion } = attachment.metadata;
+    const isOurs = managedFields?.some(({ manager }) => manager === this.name);
+    if (!isOurs || finalizers || attachment.status?.attached) return [];
+    const cause = because(`volume ${volumeName} has gone before it was attached`, attachment);
+    const drop = remove(Attachments, attachment, cause, { preconditions: { resourceVersion } });
+    return [readFresh(Volumes, volumeName, (volume) => (volume ? [] : [drop]))];
   }
 
   private reconcileDisk(disk: string, view: View): Effect[] {
@@ -145,9 +173,11 @@ export class AttachDetach implements Controller {
       const demand = demands.get(attachment.spec.nodeName);
       return demand ? this.reportProgress(attachment, demand) : this.detach(attachment, disk, view);
     });
-    for (const [nodeName, demand] of demands) {
-      if (occupied.has(nodeName)) continue;
-      if (occupied.size === 0 || allowsManyNodes(demand.volume.spec.accessModes)) {
+    const unserved = [...demands].filter(([nodeName]) => !occupied.has(nodeName));
+    const mounters = unserved.length > 0 ? view.all(Nodes).filter((node) => mayHaveMounted(node, disk)) : [];
+    for (const { metadata } of mounters) occupied.add(metadata.name);
+    for (const [nodeName, demand] of unserved) {
+      if (occupied.size === 0 || occupied.has(nodeName) || allowsManyNodes(demand.volume.spec.accessModes)) {
         occupied.add(nodeName);
         branches.push([this.attach(nodeName, demand)]);
       } else {
@@ -221,9 +251,16 @@ export class AttachDetach implements Controller {
       .find(attachmentsByNode, nodeName)
       .filter((attachment) => attachment.status?.attached && !isTerminating(attachment))
       .flatMap(({ spec }) => diskOf(view.get(Volumes, spec.source.persistentVolumeName ?? "")) ?? []);
-    const reported = new Set(node.status?.volumesAttached?.map(({ name }) => name));
-    if (attached.length === reported.size && attached.every((disk) => reported.has(disk))) return [];
-    const volumesAttached = attached.length > 0 ? attached.map((name) => ({ name, devicePath: "" })) : null;
-    return [patchStatus(Nodes, node, { volumesAttached }, because("the node's attachments have changed", node))];
+    const reported = disksOn(node).attached;
+    const due = new Set([...attached, ...[...reported].filter((disk) => mayHaveMounted(node, disk))]);
+    if (due.size === reported.size && [...due].every((disk) => reported.has(disk))) return [];
+    const volumesAttached = due.size > 0 ? Array.from(due, (name) => ({ name, devicePath: "" })) : undefined;
+    // An update, unlike a patch, is refused if the node has since begun to use a disk that is to be dropped.
+    return ensureStatus(
+      Nodes,
+      node,
+      { ...node.status, volumesAttached },
+      because("the node's attachments have changed", node),
+    );
   }
 }

@@ -1,7 +1,7 @@
 import { timestamp } from "../kube/clock.js";
-import type { Driver, Drivers } from "../kube/driver.js";
+import { type Driver, type Drivers, nodeHoldingDisk } from "../kube/driver.js";
 import { messageOf } from "../kube/errors.js";
-import { Attachments, CsiNodes, Volumes } from "../kube/kinds.js";
+import { Attachments, CsiNodes, Nodes, Volumes } from "../kube/kinds.js";
 import {
   annotationOf,
   hasFinalizer,
@@ -10,9 +10,9 @@ import {
   withFinalizer,
   withoutFinalizer,
 } from "../kube/metadata.js";
-import type { CsiVolumeSource, PersistentVolume, VolumeAttachment } from "../kube/objects.js";
+import type { CsiVolumeSource, PersistentVolume, StringMap, VolumeAttachment } from "../kube/objects.js";
 import { hasReason, notFound } from "../kube/status.js";
-import { capabilityOf } from "../rules/attachment.js";
+import { attachmentNameOf, capabilityOf, mayHaveMounted, uniqueNameOf } from "../rules/attachment.js";
 import { csiSourceOf } from "../rules/in-tree.js";
 import { type Controller, on } from "../runtime/controller.js";
 import {
@@ -22,7 +22,10 @@ import {
   type Effect,
   ensure,
   ensureStatus,
+  findFresh,
+  ifUnchanged,
   patchStatus,
+  readFresh,
   retry,
   update,
   warn,
@@ -74,6 +77,30 @@ function recordFailure(
   };
 }
 
+/** A call that arrives late, or a finalizer removed by hand, leaves a disk attached with no object to say so. */
+function undoStrayAttachment(
+  nodeName: string | undefined,
+  disk: CsiVolumeSource,
+  driver: Driver,
+  secrets?: StringMap,
+): Effect[] {
+  if (!nodeName) return [];
+  const request = { volumeId: disk.volumeHandle, nodeId: nodeName, secrets };
+  const unpublish = call(
+    driver,
+    "controllerUnpublishVolume",
+    request,
+    because(`nothing attaches the disk to node ${nodeName}`),
+  );
+  return [
+    readFresh(Attachments, attachmentNameOf(disk, nodeName), (attachment) =>
+      attachment
+        ? []
+        : [readFresh(Nodes, nodeName, (node) => (node && mayHaveMounted(node, uniqueNameOf(disk)) ? [] : [unpublish]))],
+    ),
+  ];
+}
+
 function attach(attachment: VolumeAttachment, driver: Driver, view: View): Effect[] {
   const cause = because(`the volume is attached to node ${attachment.spec.nodeName}`, attachment);
   if (!driver.capabilities.has("PUBLISH_UNPUBLISH_VOLUME"))
@@ -99,11 +126,16 @@ function attach(attachment: VolumeAttachment, driver: Driver, view: View): Effec
       withAnnotations(withFinalizer(attachment, finalizer), { [NODE_ID]: nodeId }),
       cause,
       (held) =>
-        withSecret(driver, disk.controllerPublishSecretRef, (secrets) => [
-          call(driver, "controllerPublishVolume", { ...request, secrets }, cause, ({ publishContext }) =>
-            ensureStatus(Attachments, held, { attached: true, attachmentMetadata: publishContext }, cause),
+        withSecret(driver, disk.controllerPublishSecretRef, (secrets) =>
+          attempt(
+            [
+              call(driver, "controllerPublishVolume", { ...request, secrets }, cause, ({ publishContext }) =>
+                ensureStatus(Attachments, held, { attached: true, attachmentMetadata: publishContext }, cause),
+              ),
+            ],
+            (error) => [...undoStrayAttachment(nodeHoldingDisk(error), disk, driver, secrets), retry(error)],
           ),
-        ]),
+        ),
     ),
   );
 }
@@ -129,10 +161,15 @@ function reconcileAttachment(attachment: VolumeAttachment, driver: Driver, view:
   if (!isTerminating(attachment)) {
     return attachment.status?.attached
       ? []
-      : attempt(attach(attachment, driver, view), recordFailure(attachment, "attachError", view));
+      : ifUnchanged(Attachments, attachment, () =>
+          attempt(attach(attachment, driver, view), recordFailure(attachment, "attachError", view)),
+        );
   }
   if (!hasFinalizer(attachment, finalizerOf(driver.name))) return [];
-  return attempt(detach(attachment, driver, view), recordFailure(attachment, "detachError", view));
+  // The name may by now be that of a new attachment, which a pod is using.
+  return ifUnchanged(Attachments, attachment, () =>
+    attempt(detach(attachment, driver, view), recordFailure(attachment, "detachError", view)),
+  );
 }
 
 /** Lets a deleted volume go once nothing is attached through it. */
@@ -141,7 +178,12 @@ function releaseVolume(volume: PersistentVolume, drivers: Drivers, view: View): 
   const driver = drivers(csiSourceOf(volume)?.driver ?? "");
   if (!driver || !isTerminating(volume) || view.count(attachmentsByVolume, name) > 0) return [];
   const released = withoutFinalizer(volume, finalizerOf(driver.name));
-  return ensure(Volumes, volume, released, because("the deleted volume is attached nowhere", volume));
+  if (released === volume) return [];
+  // With the volume gone, an attachment that the cache has not heard of could never be undone.
+  const search = { index: attachmentsByVolume, key: name, namespace: undefined };
+  const release = update(Volumes, released, because("the deleted volume is attached nowhere", volume));
+  const awaitDetach = retry(`volume ${name} is still attached`);
+  return [findFresh(Attachments, search, (live) => [live.length > 0 ? awaitDetach : release])];
 }
 
 /** Has the given drivers carry out VolumeAttachments. */

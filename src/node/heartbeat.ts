@@ -5,7 +5,7 @@ import { NODE_LEASE_NAMESPACE } from "../kube/names.js";
 import type { Node } from "../kube/objects.js";
 import { HEARTBEAT_INTERVAL_MS } from "../rules/node-health.js";
 import { type Controller, onEach, reading } from "../runtime/controller.js";
-import { because, create, type Effect, ensureStatus, update, wakeAt } from "../runtime/effects.js";
+import { afterwards, because, create, type Effect, ensureStatus, update, wakeAt } from "../runtime/effects.js";
 import type { View } from "../runtime/view.js";
 import { type Machines, runningMachine } from "./machines.js";
 import { healthyStatus, ownedByNode, register } from "./registration.js";
@@ -38,10 +38,12 @@ export function heartbeat(machines: Machines): Controller {
       const machine = runningMachine(machines, name);
       if (!machine) return [];
       if (registeredBoots.get(name) !== machine.bootId) {
-        return register(machine, machines.pluginsOn(machine), view, (node) => {
-          registeredBoots.set(name, machine.bootId);
-          return renewLease(node, view);
-        });
+        return register(machine, machines.pluginsOn(machine), view, (node) => [
+          afterwards(() => {
+            registeredBoots.set(name, machine.bootId);
+            return renewLease(node, view);
+          }),
+        ]);
       }
       const node = view.get(Nodes, name);
       if (!node) return [];

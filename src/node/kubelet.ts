@@ -1,7 +1,8 @@
 import { Attachments, Claims, ConfigMaps, CsiDrivers, Nodes, Pods, Secrets, Volumes } from "../kube/kinds.js";
 import { annotationOf, isTerminating, keyOf } from "../kube/metadata.js";
-import type { KubeObject, Node, Pod } from "../kube/objects.js";
+import type { KubeObject, Pod } from "../kube/objects.js";
 import { hasFinished } from "../kube/pods.js";
+import { disksOn, type NodeDisks } from "../rules/attachment.js";
 import { type Controller, on, reading } from "../runtime/controller.js";
 import {
   afterwards,
@@ -39,12 +40,13 @@ const CREATING: Stage = { is: "waiting", reason: "ContainerCreating" };
 const startingPodsByNamespace = indexOf(Pods, (pod) =>
   pod.spec.nodeName && pod.status?.phase === "Pending" ? namespaceKeys(pod) : [],
 );
-const reportedDisks = new WeakMap<Node, Set<string>>();
 
-function disksReportedBy(node: Node): Set<string> {
-  const disks = reportedDisks.get(node) ?? new Set(node.status?.volumesInUse);
-  reportedDisks.set(node, disks);
-  return disks;
+/** Whether a pod's claim has gone, or been replaced, before its volume was mounted. */
+function isOutdated({ mounts, mountedInBoot }: Tenancy, view: View): boolean {
+  return (
+    mountedInBoot === undefined &&
+    mounts.some(({ claimKey, volume }) => view.get(Claims, claimKey)?.metadata.uid !== volume.spec.claimRef?.uid)
+  );
 }
 
 function usersOf(claimKey: string | undefined, view: View): string[] {
@@ -60,7 +62,7 @@ export class Kubelet implements Controller {
   readonly name = "kubelet";
   readonly tenancies = new Tenancies();
   private readonly addresses = new PodAddresses();
-  /** Keys of pods that wait for their node to report their volumes in use. */
+  /** Keys of pods that wait for their node's status to list their volumes. */
   private readonly awaitingReport = new Set<string>();
 
   readonly watches = [
@@ -112,7 +114,7 @@ export class Kubelet implements Controller {
     const node = view.get(Nodes, nodeName);
     if (!node || !runningMachine(this.ports.machines, nodeName)) return [];
     const inUse = this.tenancies.disksInUse(nodeName);
-    const reported = disksReportedBy(node);
+    const reported = disksOn(node).inUse;
     if (inUse.length === reported.size && inUse.every((disk) => reported.has(disk))) return [];
     return [
       patchStatus(
@@ -129,7 +131,7 @@ export class Kubelet implements Controller {
     const pod = view.get(Pods, key);
     const tenancy = this.tenancies.get(key);
     const isOver = !pod || pod.metadata.uid !== tenancy?.pod.metadata.uid || isTerminating(pod) || hasFinished(pod);
-    if (tenancy && isOver) {
+    if (tenancy && (isOver || isOutdated(tenancy, view))) {
       const machine = runningMachine(machines, tenancy.nodeName);
       if (machine) return this.vacate(key, tenancy, { pod: tenancy.pod, machine, machines, view });
       // A machine without power holds no mount, but it cannot say so until it is back.
@@ -187,11 +189,13 @@ export class Kubelet implements Controller {
     }
     // A volume is reported in use before it is mounted, so that it is never detached from under a mount.
     const node = view.get(Nodes, machine.name);
-    if (tenancy.mounts.some(({ attachedAs }) => attachedAs && !(node && disksReportedBy(node).has(attachedAs)))) {
+    const disks = tenancy.mounts.flatMap(({ attachedAs }) => attachedAs ?? []);
+    const isReported = (as: keyof NodeDisks): boolean => disks.every((disk) => node && disksOn(node)[as].has(disk));
+    if (isReported("inUse") && !tenancy.mounts.every((mount) => isAttached(site, mount))) return wait();
+    if (!isReported("inUse") || !isReported("attached")) {
       this.awaitingReport.add(tagged("pod", keyOf(pod)));
       return wait(nudge(tagged("node", machine.name)));
     }
-    if (!tenancy.mounts.every((mount) => isAttached(site, mount))) return wait();
 
     const missing = this.ports.assumesConfig ? undefined : missingConfigOf(pod, view);
     if (missing?.volume)

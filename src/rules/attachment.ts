@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
+import { isTrue } from "../kube/conditions.js";
 import type { CsiAccessMode, DriverCapability, VolumeCapability } from "../kube/driver.js";
-import type { AccessMode, CsiDriver, CsiVolumeSource, PersistentVolume } from "../kube/objects.js";
+import type { AccessMode, CsiDriver, CsiVolumeSource, Node, PersistentVolume } from "../kube/objects.js";
 import { csiSourceOf } from "./in-tree.js";
+import { isOutOfService } from "./taints.js";
 import { volumeModeOf } from "./volume-match.js";
 
 /** How long a volume stays on a node that has stopped answering but never let go of it. */
@@ -30,6 +32,33 @@ export function needsAttachment(driver: CsiDriver | undefined): boolean {
 
 export function allowsManyNodes(accessModes: readonly AccessMode[]): boolean {
   return accessModes.includes("ReadWriteMany") || accessModes.includes("ReadOnlyMany");
+}
+
+export interface NodeDisks {
+  /** What the controller has told the node that it may mount. */
+  attached: ReadonlySet<string>;
+  /** What the node has mounted, or is waiting to. */
+  inUse: ReadonlySet<string>;
+}
+
+const disksOfNode = new WeakMap<Node, NodeDisks>();
+
+export function disksOn(node: Node): NodeDisks {
+  const disks = disksOfNode.get(node) ?? {
+    attached: new Set(node.status?.volumesAttached?.map(({ name }) => name)),
+    inUse: new Set(node.status?.volumesInUse),
+  };
+  disksOfNode.set(node, disks);
+  return disks;
+}
+
+/**
+ * Whether a healthy node may have the disk mounted, whatever has become of its attachment. A pod can
+ * mount a disk just as it is being detached, and the disk must not then go to another node.
+ */
+export function mayHaveMounted(node: Node, disk: string): boolean {
+  const { attached, inUse } = disksOn(node);
+  return attached.has(disk) && inUse.has(disk) && isTrue(node, "Ready") && !isOutOfService(node);
 }
 
 /** The CSI access mode that allows all of these. */

@@ -3,6 +3,7 @@ import type { DeleteOptions, Patch } from "../kube/cluster.js";
 import { messageOf } from "../kube/errors.js";
 import { sameJson } from "../kube/json.js";
 import type { Kind } from "../kube/kinds.js";
+import { keyOf } from "../kube/metadata.js";
 import type { Draft, KubeObject, Pod } from "../kube/objects.js";
 import { hasReason } from "../kube/status.js";
 import type { Index } from "./view.js";
@@ -145,6 +146,15 @@ export function call<Service extends object, Method extends keyof Service & stri
 /** Reads an object past the cache. */
 export function readFresh<T extends KubeObject>(kind: Kind<T>, key: string, next: Next<T | undefined>): Effect {
   return { type: "read", kind, key, next };
+}
+
+/**
+ * Goes on only if the object has not changed, for a call that no write with a revision comes before.
+ * A newer revision wakes the caller again when it reaches the cache.
+ */
+export function ifUnchanged<T extends KubeObject>(kind: Kind<T>, object: T, next: () => Effect[]): Effect[] {
+  const { resourceVersion } = object.metadata;
+  return [readFresh(kind, keyOf(object), (live) => (live?.metadata.resourceVersion === resourceVersion ? next() : []))];
 }
 
 /** Looks up an index as the API server would answer now. The objects sought must lie in `namespace`. */

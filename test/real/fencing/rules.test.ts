@@ -78,6 +78,31 @@ describe.each(KINDS)("%s", (kind) => {
   });
 });
 
+describe("attaching to a second node, when the first was never detached", () => {
+  test("is refused while the first is Ready and uses the volume", async () => {
+    const volume = await staged("rbd", { tainted: false, ready: true });
+    await expect(volume.attachToAnother()).rejects.toThrow(`node ${volume.node} has it`);
+  });
+
+  test("is refused while the first is silent", async () => {
+    const volume = await staged("rbd", { tainted: false });
+    await expect(volume.attachToAnother()).rejects.toThrow("may still be writing");
+    expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  });
+
+  test("fences the first if it is out of service", async () => {
+    const volume = await staged("rbd");
+    await volume.attachToAnother();
+    expect((await blocked(volume.address)).address).toEqual(FIVE_YEARS);
+  });
+
+  test("goes ahead once the first has let go", async () => {
+    const volume = await staged("rbd", { tainted: false, inUse: false });
+    await volume.attachToAnother();
+    expect(await blocked(volume.address)).toEqual(NOT_BLOCKED);
+  });
+});
+
 describe("detaching", () => {
   test("a Ready node that still uses the volume keeps its key", async () => {
     const volume = await staged("rbd", { tainted: false, ready: true });

@@ -98,6 +98,10 @@ export async function staged(
     register,
     attach: (secrets: Record<string, string>) =>
       driver.controllerPublishVolume({ volumeId, nodeId: node, capability, readonly: false, secrets }),
+    async attachToAnother() {
+      await create(Nodes, `${node}-rival`, { spec: { unschedulable: true } });
+      return driver.controllerPublishVolume({ volumeId, nodeId: `${node}-rival`, capability, readonly: false });
+    },
     detach: (secrets?: Record<string, string>) => driver.controllerUnpublishVolume({ volumeId, nodeId: node, secrets }),
     hasKey: async () => Object.keys(await clientKeys(kind, image)).some((name) => /clientaddress/i.test(name)),
     async reboot() {

@@ -29,7 +29,7 @@ interface Entry {
  * them to a cluster where their addresses mean nothing, so each names the volume it was written on.
  */
 export class ClientKeys {
-  private entries?: Promise<Entry[]>;
+  private listed?: ReturnType<Metadata["list"]>;
 
   constructor(
     private readonly kind: CephKind,
@@ -44,6 +44,10 @@ export class ClientKeys {
     // The address comes first, so that our origin never stands beside an address from elsewhere.
     await set("clientAddress", address);
     await Promise.all([set("bootID", bootID), set("clientOrigin", origin)]);
+  }
+
+  async volumeExists(): Promise<boolean> {
+    return (await this.list()) !== undefined;
   }
 
   async nodes(): Promise<string[]> {
@@ -77,15 +81,17 @@ export class ClientKeys {
     return `${await this.session.fsid()}/${this.metadata.path}`;
   }
 
-  private read(): Promise<Entry[]> {
+  private list(): ReturnType<Metadata["list"]> {
+    this.listed ??= this.metadata.list();
+    return this.listed;
+  }
+
+  private async read(): Promise<Entry[]> {
     // CephFS turns keys to lower case.
-    this.entries ??= this.metadata.list().then((metadata) =>
-      Object.entries(metadata ?? {}).flatMap(([key, value]) => {
-        const [, field, node] = CLIENT_KEY.exec(key) ?? [];
-        return field && node ? [{ key, value, field: field.toLowerCase(), node: node.toLowerCase() }] : [];
-      }),
-    );
-    return this.entries;
+    return Object.entries((await this.list()) ?? {}).flatMap(([key, value]) => {
+      const [, field, node] = CLIENT_KEY.exec(key) ?? [];
+      return field && node ? [{ key, value, field: field.toLowerCase(), node: node.toLowerCase() }] : [];
+    });
   }
 
   private async ownEntries(node: string): Promise<Entry[]> {

@@ -1,6 +1,11 @@
 import { createHash } from "node:crypto";
 import type { Cluster } from "../../../kube/cluster.js";
-import { type ControllerPublishRequest, type ControllerUnpublishRequest, DriverError } from "../../../kube/driver.js";
+import {
+  attachedElsewhere,
+  type ControllerPublishRequest,
+  type ControllerUnpublishRequest,
+  DriverError,
+} from "../../../kube/driver.js";
 import { messageOf } from "../../../kube/errors.js";
 import { CephClients, Fences, hostCidr } from "../../../kube/fence.js";
 import { Attachments, Claims, CsiNodes, Nodes, Volumes } from "../../../kube/kinds.js";
@@ -48,8 +53,12 @@ export class Detacher {
 
   constructor(private readonly options: DetacherOptions) {}
 
-  /** Checks at attachment what a fence will need, so that the lack of it is not first found when a node has died. */
-  async admit({ volumeId, nodeId, secrets }: ControllerPublishRequest, { clusterID, place }: Location): Promise<void> {
+  /**
+   * Checks at attachment what a fence will need, so that the lack of it is not first found when a node has died.
+   * It refuses a volume that is for one node while another may be writing to it.
+   */
+  async admit({ volumeId, nodeId, secrets, capability }: ControllerPublishRequest, location: Location): Promise<void> {
+    const { clusterID, place } = location;
     const { backend, access } = this.options;
     if (!(await this.nodeNamed(nodeId))) throw noSuch("node", nodeId);
     const session = await access.open(clusterID, "controllerPublish", secrets);
@@ -58,7 +67,23 @@ export class Detacher {
       await checkCanFence(session, backend.kind);
       this.checkedAtMs.set(user, Date.now());
     }
-    if (place && !(await backend.storage(session).metadata(place).list())) throw noSuch("volume", volumeId);
+    if (!place) return;
+    const keys = new ClientKeys(backend.kind, session, backend.storage(session).metadata(place));
+    if (!(await keys.volumeExists())) throw noSuch("volume", volumeId);
+    if (!capability.accessMode.startsWith("SINGLE_NODE")) return;
+    for (const name of await keys.nodes())
+      if (name !== nodeId.toLowerCase()) await this.displace({ volumeId, location, session, keys }, name);
+  }
+
+  /** Another node has staged a volume that is for one node: its attachment was removed by force, or a second leader made ours. */
+  private async displace(subject: Omit<Subject, "volume">, name: string): Promise<void> {
+    const { volumeId, keys } = subject;
+    const node = await this.nodeNamed(name);
+    const departure = departureFrom(node, this.options.driver, volumeId);
+    const isUsing = node && departure.kind !== "released" && (departure.kind !== "fence" || departure.maybeInUse);
+    if (!isUsing || (await keys?.clientsOn(name))?.length === 0) return;
+    if (departure.kind === "held") throw attachedElsewhere(volumeId, name);
+    await this.leave({ ...subject, volume: await this.volumeWith(volumeId, name).catch(noAnswerFromKubernetes) }, name);
   }
 
   async detach({ volumeId, nodeId, secrets }: ControllerUnpublishRequest): Promise<void> {
