@@ -1,7 +1,7 @@
 import { Claims, Volumes } from "../kube/kinds.js";
 import type { PersistentVolume } from "../kube/objects.js";
 import { isAbandoned } from "../rules/reclaim.js";
-import { type Effect, type Next, readFresh } from "../runtime/effects.js";
+import { type Effect, ifUnchanged, type Next, readFresh } from "../runtime/effects.js";
 import { claimKeyOf } from "../runtime/indexes.js";
 
 /**
@@ -12,12 +12,8 @@ export function onceSurelyAbandoned(planned: PersistentVolume, destroy: Next<Per
   const claimKey = claimKeyOf(planned);
   if (!claimKey) return [];
   return [
-    readFresh(Claims, claimKey, (claim) => [
-      readFresh(Volumes, planned.metadata.name, (volume) => {
-        // A newer revision wakes the caller again when it reaches the cache.
-        const unchanged = volume?.metadata.resourceVersion === planned.metadata.resourceVersion;
-        return volume && unchanged && isAbandoned(volume, claim) ? destroy(volume) : [];
-      }),
-    ]),
+    readFresh(Claims, claimKey, (claim) =>
+      isAbandoned(planned, claim) ? ifUnchanged(Volumes, planned, () => destroy(planned)) : [],
+    ),
   ];
 }

@@ -1,5 +1,5 @@
 import type { Propagation } from "../kube/cluster.js";
-import { groupKindOf, type Kind } from "../kube/kinds.js";
+import { Claims, groupKindOf, type Kind } from "../kube/kinds.js";
 import { hasFinalizer, isTerminating, keyFor, keyOf, withOwners, withoutFinalizer } from "../kube/metadata.js";
 import { Finalizer } from "../kube/names.js";
 import type { KubeObject, OwnerReference } from "../kube/objects.js";
@@ -9,6 +9,7 @@ import {
   becauseGone,
   type Cause,
   type Effect,
+  findFresh,
   type Next,
   readFresh,
   remove,
@@ -114,10 +115,10 @@ function collect(kind: Kind, object: KubeObject, standings: Standing[], view: Vi
 }
 
 function finishDeletion(kind: Kind, owner: KubeObject, view: View): Effect[] {
-  const { uid, name } = owner.metadata;
+  const { uid, name, namespace } = owner.metadata;
   if (hasFinalizer(owner, Finalizer.orphan)) {
     const cause = because(`${owner.kind} ${name} is deleted without its dependents`, owner);
-    const releases = view.find(dependentsByOwner, uid).map((dependent) => {
+    const release = (dependent: KubeObject): Effect[] => {
       const others = dependent.metadata.ownerReferences?.filter((reference) => reference.uid !== uid) ?? [];
       const dependentKind = view.kindNamed(groupKindOf(dependent));
       return [
@@ -125,9 +126,17 @@ function finishDeletion(kind: Kind, owner: KubeObject, view: View): Effect[] {
           ? update(dependentKind, withOwners(dependent, others), cause)
           : retry("a dependent's kind is unknown"),
       ];
-    });
+    };
     // The releases wake this key again, and only a look that finds no dependent lets the owner go.
-    return releases.length > 0 ? together(releases) : [update(kind, withoutFinalizer(owner, Finalizer.orphan), cause)];
+    const known = view.find(dependentsByOwner, uid);
+    if (known.length > 0) return together(known.map(release));
+    // A claim that the cache has not heard of would be collected, and its disk with it.
+    return [
+      findFresh<KubeObject>(Claims, { index: dependentsByOwner, key: uid, namespace }, (claims) => [
+        ...together(claims.map(release)),
+        update(kind, withoutFinalizer(owner, Finalizer.orphan), cause),
+      ]),
+    ];
   }
   if (!hasFinalizer(owner, Finalizer.foreground)) return [];
   const blocked = view

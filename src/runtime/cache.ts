@@ -33,6 +33,8 @@ interface Table {
   filings: Filing[];
   /** The newest revision that the watch has reported. */
   watchedRevision: number;
+  /** By key, the UIDs of objects that we have made and the watch has yet to report. */
+  unconfirmed: Map<string, string>;
 }
 
 function revisionOf(object: KubeObject): number {
@@ -58,7 +60,7 @@ export class Cache implements View {
   open(kind: Kind): boolean {
     const name = groupKindOf(kind);
     if (this.tables.has(name)) return false;
-    this.tables.set(name, { kind, objects: new Map(), filings: [], watchedRevision: 0 });
+    this.tables.set(name, { kind, objects: new Map(), filings: [], watchedRevision: 0, unconfirmed: new Map() });
     return true;
   }
 
@@ -69,7 +71,9 @@ export class Cache implements View {
   observe(kind: Kind, { type, object }: Change): void {
     const table = this.table(kind);
     table.watchedRevision = Math.max(table.watchedRevision, revisionOf(object));
-    const before = table.objects.get(keyOf(object));
+    const key = keyOf(object);
+    if (table.unconfirmed.get(key) === object.metadata.uid) table.unconfirmed.delete(key);
+    const before = table.objects.get(key);
     if (type === "DELETED") {
       if (before?.metadata.uid === object.metadata.uid) this.replace(table, { object, before, after: undefined });
     } else if (!before || revisionOf(before) < revisionOf(object)) {
@@ -82,7 +86,21 @@ export class Cache implements View {
     const table = this.tableIfOpen(kind);
     if (!table || revisionOf(object) <= table.watchedRevision) return;
     const before = table.objects.get(keyOf(object));
-    if (!before || revisionOf(before) < revisionOf(object)) this.replace(table, { object, before, after: object });
+    if (before && revisionOf(before) >= revisionOf(object)) return;
+    if (before?.metadata.uid !== object.metadata.uid) table.unconfirmed.set(keyOf(object), object.metadata.uid);
+    this.replace(table, { object, before, after: object });
+  }
+
+  /** An object of ours that a later list lacks has gone while the watch was away, and nothing else will say so. */
+  noteList(kind: Kind, resourceVersion: string): void {
+    const table = this.table(kind);
+    table.watchedRevision = Math.max(table.watchedRevision, Number(resourceVersion));
+    for (const [key, uid] of table.unconfirmed) {
+      const object = table.objects.get(key);
+      if (object && revisionOf(object) > table.watchedRevision) continue;
+      table.unconfirmed.delete(key);
+      if (object?.metadata.uid === uid) this.replace(table, { object, before: object, after: undefined });
+    }
   }
 
   now(): number {

@@ -142,7 +142,11 @@ export class Runtime {
 
   private async follow(kind: Kind): Promise<void> {
     if (!this.cache.open(kind)) return;
-    const unfollow = await this.options.cluster.follow(kind, (change) => this.cache.observe(kind, change));
+    const unfollow = await this.options.cluster.follow(
+      kind,
+      (change) => this.cache.observe(kind, change),
+      (resourceVersion) => this.cache.noteList(kind, resourceVersion),
+    );
     if (this.state === "stopped") unfollow();
     else this.unfollowers.push(unfollow);
   }

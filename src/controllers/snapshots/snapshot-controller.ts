@@ -11,8 +11,9 @@ import {
 } from "../../kube/metadata.js";
 import { Annotation, Finalizer } from "../../kube/names.js";
 import type { VolumeSnapshot, VolumeSnapshotContent } from "../../kube/objects.js";
-import { type Controller, on, reading } from "../../runtime/controller.js";
+import { type Controller, on } from "../../runtime/controller.js";
 import { because, type Effect, ensure, readFresh, update } from "../../runtime/effects.js";
+import { claimKeyOf } from "../../runtime/indexes.js";
 import { tagged, taggedKeys, untag } from "../../runtime/keys.js";
 import { indexOf, keysFrom, type View } from "../../runtime/view.js";
 import { awaitedSourceKeys } from "../data-source.js";
@@ -79,7 +80,9 @@ export function snapshotController(): Controller {
         ...taggedKeys(Snapshots.kind, view.find(unreadySnapshotsByClaim, keyOf(object))),
         ...(before ? awaitedSourceKeys(before) : []),
       ]),
-      reading(Volumes),
+      on(Volumes, ({ object }, view) =>
+        taggedKeys(Snapshots.kind, view.find(unreadySnapshotsByClaim, claimKeyOf(object) ?? "")),
+      ),
     ],
     reconcile(taggedKey, view) {
       const [tag, key] = untag(taggedKey);

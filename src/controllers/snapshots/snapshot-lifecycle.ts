@@ -19,6 +19,7 @@ import {
   type Effect,
   ensure,
   ensureStatus,
+  ifUnchanged,
   note,
   readFresh,
   remove,
@@ -174,6 +175,6 @@ export function reconcileSnapshot(snapshot: VolumeSnapshot, view: View): Effect[
   const needsContent =
     snapshot.spec.source.persistentVolumeClaimName && !snapshot.status?.boundVolumeSnapshotContentName;
   return needsContent
-    ? take(snapshot, view)
+    ? ifUnchanged(Snapshots, snapshot, () => take(snapshot, view))
     : fail(snapshot, "SnapshotContentMissing", "VolumeSnapshotContent is missing", view);
 }

@@ -14,7 +14,7 @@ import {
   type Effect,
   ensure,
   ensureStatus,
-  readFresh,
+  ifUnchanged,
   retry,
   update,
   warn,
@@ -114,14 +114,13 @@ function finishDeletion(planned: VolumeSnapshotContent, driver: Driver): Effect[
   const release = update(SnapshotContents, withoutFinalizer(planned, Finalizer.contentBound), cause);
   const snapshotId = planned.status?.snapshotHandle;
   if (planned.spec.deletionPolicy === "Retain" || !snapshotId) return [release];
-  const destroy = withSecret(driver, deletionSecretOf(planned, DELETION_SECRET), (secrets) => [
+  const destroy = withSecret(driver, deletionSecretOf(planned, DELETION_SECRET), (secrets) =>
     // The policy may just have been changed to Retain, and a snapshot cannot be brought back.
-    readFresh(SnapshotContents, planned.metadata.name, (live) =>
-      live?.metadata.resourceVersion === planned.metadata.resourceVersion
-        ? [call(driver, "deleteSnapshot", { snapshotId, secrets }, cause), release]
-        : [],
-    ),
-  ]);
+    ifUnchanged(SnapshotContents, planned, () => [
+      call(driver, "deleteSnapshot", { snapshotId, secrets }, cause),
+      release,
+    ]),
+  );
   return attempt(destroy, warnAndRetry(planned, "SnapshotDeleteError", "Failed to delete snapshot: "));
 }
 
@@ -145,7 +144,8 @@ export function snapshotter(drivers: Drivers): Controller {
       const snapshotId = content.status?.snapshotHandle ?? source.snapshotHandle;
       if (snapshotId && (!source.volumeHandle || driver.capabilities.has("LIST_SNAPSHOTS")))
         return inspect(content, snapshotId, driver, view);
-      return source.volumeHandle ? cut(content, source.volumeHandle, driver, view) : [];
+      const { volumeHandle } = source;
+      return volumeHandle ? ifUnchanged(SnapshotContents, content, () => cut(content, volumeHandle, driver, view)) : [];
     },
   };
 }
