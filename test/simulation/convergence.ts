@@ -40,7 +40,8 @@ async function* loose(world: World) {
     const isBeingCopied = isSource || metadata.finalizers?.some((name) => name.startsWith("snapshot"));
     if (metadata.deletionTimestamp && !isUsed && !isBeingCopied) yield `a deleted claim stays: ${metadata.name}`;
     const canBeMade = ["now", "kept"].includes(spec.storageClassName) && !spec.volumeName && !spec.dataSource;
-    const isBarred = metadata.deletionTimestamp || world.get(Volumes, `pvc-${metadata.uid}`)?.metadata.deletionTimestamp;
+    const isBarred =
+      metadata.deletionTimestamp || world.get(Volumes, `pvc-${metadata.uid}`)?.metadata.deletionTimestamp;
     if (canBeMade && !isBarred) yield `a claim never gets its volume: ${metadata.name}`;
     const volume = world.get(Volumes, spec.volumeName);
     if (status.phase === "Bound" && volume?.spec.claimRef?.uid !== metadata.uid)

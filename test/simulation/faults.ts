@@ -56,7 +56,7 @@ export const FAULT_ACTS: Record<string, Act> = {
     weight: 2,
     choose: (dice) => [anySeat(dice), dice.pick([...WATCHES, ...Array(8).fill("every")])],
     run(world, seat, kind) {
-      for (const stream of streamsOf(world, seat, kind)) stream.lose();
+      for (const stream of streamsOf(world, seat, kind)) stream.lose(world.store.revision);
     },
   },
   "repeat-events": {

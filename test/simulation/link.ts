@@ -62,7 +62,7 @@ export class Link {
     patch: async (kind, ...words) => kind === Kinds.Events || this.write(() => this.world.api.patch(kind, ...words)),
     delete: (...words) => this.write(() => this.world.api.delete(...words), true),
     bind: (...words) => this.write(() => this.world.api.bind(...words)),
-    follow: (kind, onChange) => this.follow(kind, onChange),
+    follow: (...words) => this.follow(...words),
   };
 
   /** A driver whose calls travel, fail, and time out after they have succeeded. */
@@ -90,8 +90,13 @@ export class Link {
     for (const stream of this.streams.values()) stream.stalled = false;
   }
 
-  private async follow(kind, onChange): Promise<() => void> {
-    const stream = new Stream(this.world.wire, this.held, (change) => this.isDead || onChange(change));
+  private async follow(kind, onChange, onListed): Promise<() => void> {
+    const stream = new Stream(
+      this.world.wire,
+      this.held,
+      (change) => this.isDead || onChange(change),
+      (revision) => this.isDead || onListed?.(String(revision)),
+    );
     this.streams.set(kind.kind, stream);
     let isListed = false;
     const following = this.world.api.follow(kind, (change) =>

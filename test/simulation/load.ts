@@ -1,7 +1,7 @@
 import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { createRequire } from "node:module";
 import { build } from "esbuild";
 import type { PlantedBug } from "./planted-bugs.js";
 
@@ -12,8 +12,9 @@ function planting({ file, right, wrong }: PlantedBug) {
     bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
       if (path !== join(ROOT, file)) return undefined;
       const source = await readFile(path, "utf8");
-      if (!source.includes(right)) throw new Error(`${file} no longer holds "${right}", so the bug cannot be planted`);
-      return { contents: source.replace(right, wrong), loader: "ts" };
+      const contents = source.replace(right, wrong);
+      if (contents === source) throw new Error(`${file} no longer holds "${right}", so the bug cannot be planted`);
+      return { contents, loader: "ts" };
     });
   return { name: "planted-bug", setup };
 }

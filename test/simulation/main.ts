@@ -1,21 +1,32 @@
+import { readFile } from "node:fs/promises";
 import { setImmediate } from "node:timers/promises";
 import { Option, program } from "commander";
 import { loadSimulator } from "./load.js";
 import { PLANTED_BUGS } from "./planted-bugs.js";
 
-const { runs, from, seed, bug, trace } = program
+const {
+  runs,
+  from,
+  seed,
+  script: scriptFile,
+  bug,
+  trace,
+} = program
   .name("npm run simulate --")
   .description("Runs the controllers under random users and faults. Exits with 1 if a promise is broken.")
   .option("--runs <count>", "how many seeds to run", Number, 1000)
   .option("--from <seed>", "the first seed", Number, 1)
   .option("--seed <seed>", "replay this seed alone", Number)
+  .option("--script <file>", "play this script, as a failure prints it, in the order that each seed gives")
   .option("--trace", "with --seed, print every write and call of the run, shrunk if it fails")
   .addOption(new Option("--bug <name>", "plant a bug first").choices(Object.keys(PLANTED_BUGS)))
   .parse()
   .opts();
 if (![runs, from, seed ?? 0].every(Number.isSafeInteger)) program.error("error: counts and seeds are whole numbers");
 
-const { describe, kindOf, play, scriptFor, shrink } = await loadSimulator(PLANTED_BUGS[bug]);
+const { describe, kindOf, play, scriptIn, shrink, ...simulator } = await loadSimulator(PLANTED_BUGS[bug]);
+const text = scriptFile && (await readFile(scriptFile, "utf8").catch((error) => program.error(error.message)));
+const scriptFor = (chosen: number) => (text ? scriptIn(text, chosen) : simulator.scriptFor(chosen));
 
 async function explain(failing: number, violation: string | undefined): Promise<void> {
   const failsAlike = async (candidate) => kindOf((await play(candidate)).violation) === kindOf(violation);

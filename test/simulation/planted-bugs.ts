@@ -1,2 +1,98 @@
-export interface PlantedBug { file: string; right: string; wrong: string }
-export const PLANTED_BUGS: Record<string, PlantedBug> = {};
+/* Plausible mistakes, each made by changing the source as it is bundled. They show that the simulation can fail. */
+
+export interface PlantedBug {
+  file: string;
+  right: string;
+  wrong: string;
+  /** For a bug that random scripts take long to find, the one under `scripts/` that the tests use instead. */
+  script?: string;
+}
+
+export const PLANTED_BUGS: Record<string, PlantedBug> = {
+  "deletion-decided-from-the-cache": {
+    script: "retain-behind-a-stalled-watch.txt",
+    file: "src/controllers/abandoned.ts",
+    right: "if (!claimKey) return [];",
+    wrong: "return destroy(planned);",
+  },
+  "retain-is-not-checked": {
+    file: "src/controllers/provisioner/delete.ts",
+    right: 'volume.spec.persistentVolumeReclaimPolicy !== "Delete"',
+    wrong: "false",
+  },
+  "namesake-claim-takes-the-volume": {
+    file: "src/rules/volume-match.ts",
+    right: "(!claimRef.uid || claimRef.uid === metadata.uid)",
+    wrong: "true",
+  },
+  "named-volume-ignores-its-reservation": {
+    file: "src/controllers/binder/claims.ts",
+    right: "if (volume.spec.claimRef)\n",
+    wrong: "if (volume.spec.claimRef?.uid)\n",
+  },
+  "updates-carry-no-revision": {
+    file: "src/runtime/effect-runner.ts",
+    right: "cluster.update(effect.kind, effect.object,",
+    wrong:
+      "cluster.update(effect.kind, { ...effect.object, metadata: { ...effect.object.metadata, resourceVersion: undefined } },",
+  },
+  "deletes-carry-no-uid": {
+    file: "src/runtime/effects.ts",
+    right: "const preconditions = { ...options.preconditions, uid: object.metadata.uid };",
+    wrong: "const preconditions = undefined;",
+  },
+  "claim-protection-trusts-the-cache": {
+    script: "pod-not-yet-cached.txt",
+    file: "src/controllers/protection.ts",
+    right: "pods.some((pod) => holdsClaim(pod, claim))",
+    wrong: "false",
+  },
+  "collector-trusts-the-cache": {
+    file: "src/controllers/garbage-collector.ts",
+    right: "return [readFresh(place.kind, place.key, (owner) => goOn(standingOf(owner)))];",
+    wrong: "return goOn(standingOf(view.get(place.kind, place.key)));",
+  },
+  "orders-are-not-recorded": {
+    file: "src/controllers/provisioner/provisioner.ts",
+    right: "ordersNamespace ? new OrdersInLeases(ordersNamespace) :",
+    wrong: "",
+  },
+  "timeout-is-taken-for-failure": {
+    file: "src/kube/driver.ts",
+    right: '"Canceled", "DeadlineExceeded", "Unavailable"',
+    wrong: '"Canceled", "Unavailable"',
+  },
+  "volume-goes-before-its-disk": {
+    file: "src/controllers/provisioner/delete.ts",
+    right: 'call(driver, "deleteVolume", { volumeId, secrets }, cause),',
+    wrong: 'remove(Volumes, volume, cause), ...attempt([call(driver, "deleteVolume", { volumeId }, cause)], () => []),',
+  },
+  "driver-allows-a-second-attachment": {
+    script: "two-leaders-attach.txt",
+    file: "src/drivers/local/attachment-guard.ts",
+    right: "if (holder !== nodeId)",
+    wrong: "if (false)",
+  },
+  "detach-forgets-a-late-mount": {
+    script: "mount-during-detach.txt",
+    file: "src/rules/attachment.ts",
+    right: "return attached.has(disk) &&",
+    wrong: "return false &&",
+  },
+  "cache-keeps-what-a-list-lacks": {
+    script: "own-pod-lost-with-the-watch.txt",
+    file: "src/runtime/cache.ts",
+    right: "of table.unconfirmed)",
+    wrong: "of [])",
+  },
+  "failed-key-is-never-retried": {
+    file: "src/runtime/work-queue.ts",
+    right: 'this.addAt(key, retryAtMs, "retry")',
+    wrong: "void retryAtMs",
+  },
+  "status-is-written-on-every-look": {
+    file: "src/controllers/statefulset/statefulset.ts",
+    right: "collisionCount: set.status?.collisionCount ?? 0,",
+    wrong: "collisionCount: (set.status?.collisionCount ?? 0) + 1,",
+  },
+};

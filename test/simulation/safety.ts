@@ -109,6 +109,9 @@ export class Safety {
     const { uid, name, deletionTimestamp } = claim.metadata;
     if (!this.byUser && (type === "DELETED" || deletionTimestamp) && !previous.metadata.deletionTimestamp)
       this.collected(claim);
+    // A user who names an owner anew, as it goes, has undone the orphaning.
+    if (this.byUser && claim.metadata.ownerReferences && !previous?.metadata.ownerReferences)
+      this.orphaned.delete(claim.metadata.ownerReferences[0].uid);
     if (type === "DELETED") {
       const isMounted = (pod) => world.kubelet.tenancies.get(keyOf(pod))?.mounts.some(isOfClaim);
       const isOfClaim = ({ volume }) => volume.spec.claimRef.uid === uid;
@@ -149,7 +152,10 @@ export class Safety {
     if (!metadata.finalizers?.includes("orphan")) this.orphaned.delete(metadata.uid);
     // A second deletion cannot call back what the first has set off.
     else if (type !== "DELETED" && !this.orphaned.has(metadata.uid) && !this.cascading.has(metadata.uid))
-      this.orphaned.set(metadata.uid, owned.map((claim) => claim.metadata.uid));
+      this.orphaned.set(
+        metadata.uid,
+        owned.map((claim) => claim.metadata.uid),
+      );
     if (metadata.deletionTimestamp && !metadata.finalizers?.includes("orphan")) this.cascading.add(metadata.uid);
   }
 
@@ -160,7 +166,8 @@ export class Safety {
     const disksOf = (other) => {
       const tenancy = kubelet.tenancies.get(keyOf(other));
       const machine = fleet.get(tenancy?.nodeName);
-      const isMounted = machine?.powered && tenancy.mountedInBoot === machine.bootId && tenancy.pod.metadata.uid === other.metadata.uid;
+      const isMounted =
+        machine?.powered && tenancy.mountedInBoot === machine.bootId && tenancy.pod.metadata.uid === other.metadata.uid;
       return isMounted ? tenancy.mounts.flatMap(({ attachedAs }) => attachedAs ?? []) : [];
     };
     const own = disksOf(pod);

@@ -20,27 +20,55 @@ export interface Step {
 
 export const ACTS: Record<string, Act> = { ...USER_ACTS, ...FAULT_ACTS };
 
-const OPENINGS = ["create-claim", "create-claim", "create-volume", "create-pod", "create-set"];
+/** How a script opens, and the acts that it then favours. */
+const THEMES = [
+  { opening: ["create-claim", "create-volume", "create-pod"], favoured: /^$/ },
+  { opening: ["create-set"], favoured: /set$|retention|owner/ },
+  { opening: ["create-claim", "create-claim", "create-pod", "create-pod"], favoured: /-pod|node|second-leader/ },
+  { opening: ["create-claim", "create-volume"], favoured: /policy|volume$|delete-claim|stall/ },
+  { opening: ["fail-requests", "crash-after-requests"], favoured: /(create|delete)-claim$|crash|leader/ },
+  { opening: ["create-claim", "create-claim", "take-snapshot"], favoured: /snapshot|clone|grow/ },
+];
 
 /** Each script leaves out some acts and favours others, which reaches corners that an even mix never does. */
 export function scriptFor(seed: number): Step[] {
   const dice = new Dice(seed);
-  const urn = Object.entries(ACTS).flatMap(([name, { weight }]) => Array(weight * 2 * dice.pick([0, 1, 1, 3])).fill(name));
-  const calmness = dice.pick([0.3, 0.6, 0.9]);
+  const { opening, favoured } = dice.pick(THEMES);
+  const urn = Object.entries(ACTS).flatMap(([name, { weight }]) =>
+    Array(weight * 2 * (favoured.test(name) ? 5 : dice.pick([0, 1, 1, 2]))).fill(name),
+  );
+  const calmness = dice.pick([0.2, 0.5, 0.9]);
   return Array.from({ length: 10 + dice.below(31) }, (_, index) => {
-    const act = dice.pick(index < 4 && dice.chance(0.6) ? OPENINGS : urn);
-    const deliveries = dice.chance(calmness) ? null : dice.below(dice.pick([4, 30, 120]));
+    const act = opening[index] ?? dice.pick(urn);
+    const deliveries = dice.chance(calmness) ? null : dice.below(dice.pick([4, 20, 80]));
     return { act, choices: ACTS[act].choose(dice), deliveries, seed: dice.below(2 ** 30) };
   });
 }
 
+const AT_REST = "until at rest";
+
 export function describe(script: Step[]): string {
   return script
     .map(({ act, choices, deliveries }) => {
-      const words = choices.map((choice) => (choice === "" ? '""' : choice));
-      return `  ${[act, ...words].join(" ").padEnd(52)}${deliveries === null ? "until at rest" : `${deliveries} messages`}`;
+      const words = [act, ...choices.map((choice) => (choice === "" ? '""' : choice))].join(" ");
+      return `${words.padEnd(52)} | ${deliveries === null ? AT_REST : `${deliveries} messages`}`;
     })
     .join("\n");
+}
+
+/** Reads what `describe` writes. The seed picks an order for the messages, and moves their counts a little. */
+export function scriptIn(text: string, seed: number): Step[] {
+  const dice = new Dice(seed);
+  const lines = text.split("\n").map((line) => line.replace(/#.*/, "").trim());
+  return lines.filter(Boolean).map((line) => {
+    const [words, pace = AT_REST] = line.split("|").map((part) => part.trim());
+    const [act, ...rest] = words.split(/\s+/);
+    if (!Object.hasOwn(ACTS, act))
+      throw new Error(`"${act}" is not an act; choose from ${Object.keys(ACTS).join(", ")}`);
+    const choices = rest.map((word) => (word === '""' ? "" : Number.isNaN(Number(word)) ? word : Number(word)));
+    const deliveries = pace === AT_REST ? null : Math.round(Number.parseInt(pace, 10) * (0.5 + dice.fraction()));
+    return { act, choices, deliveries, seed: dice.below(2 ** 30) };
+  });
 }
 
 const OTHER_ORDERS = 6;

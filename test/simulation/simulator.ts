@@ -1,4 +1,4 @@
 /* The entry of the bundle that runs the simulation. */
 
 export { kindOf, play } from "./run.js";
-export { describe, scriptFor, shrink } from "./script.js";
+export { describe, scriptFor, scriptIn, shrink } from "./script.js";

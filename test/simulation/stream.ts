@@ -7,12 +7,14 @@ export class Stream {
   stalled = false;
   private queue: Change[] = [];
   private delivered: Change[] = [];
+  private repeatableFrom = 0;
   private isSent = false;
 
   constructor(
     private readonly wire: Wire,
     private readonly isPaused: () => boolean,
     private readonly onChange: (change: Change) => void,
+    private readonly onListed: (revision: number) => void,
   ) {}
 
   push(change: Change): void {
@@ -34,7 +36,7 @@ export class Stream {
   }
 
   /** Loses all but the last word on each name, and even the deletion of one that has come back. */
-  lose(): void {
+  lose(listedRevision: number): void {
     const last = new Map(this.queue.map((change) => [keyOf(change.object), change]));
     const known = new Map(this.delivered.map((change) => [keyOf(change.object), change]));
     this.queue = [...last].flatMap(([key, change]) => {
@@ -45,10 +47,14 @@ export class Stream {
       return { type: "DELETED", object: { ...seen.object, metadata: { ...seen.object.metadata, resourceVersion } } };
     });
     this.stalled = false;
+    this.flush();
+    this.onListed(listedRevision);
+    // No watch goes back past the list that it started from.
+    this.repeatableFrom = this.delivered.length;
   }
 
   repeat(count: number): void {
-    this.queue.unshift(...this.delivered.slice(-count));
+    this.queue.unshift(...this.delivered.slice(Math.max(this.delivered.length - count, this.repeatableFrom)));
     this.send();
   }
 

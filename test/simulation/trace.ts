@@ -17,7 +17,8 @@ export function traceOf(world: World, report: (line: string) => void): void {
   const tell = (what: string) => report(`  ${world.wire.tick} ${world.actor?.name ?? "user"}: ${what}`);
   for (const name of world.store.collectionNames()) {
     world.store.collection(name).listen((change) => {
-      if (!change.key.startsWith("kube-node-lease/")) tell(`${name.split(".")[0]} ${change.key.slice(0, 24)} ${summary(change)}`);
+      if (!change.key.startsWith("kube-node-lease/"))
+        tell(`${name.split(".")[0]} ${change.key.slice(0, 24)} ${summary(change)}`);
     });
   }
   world.callListeners.push((method, { name, volumeId, snapshotId, path, nodeId = "" }) =>

@@ -30,7 +30,9 @@ const drop = (world: World, kind, name, options = {}) =>
 
 /** The volume of that name, or else the newest that names that claim. */
 const volumeCalled = (world: World, name) =>
-  world.get(Volumes, name) ?? world.all(Volumes).findLast(({ spec }) => spec.claimRef?.name === name) ?? world.all(Volumes).at(-1);
+  world.get(Volumes, name) ??
+  world.all(Volumes).findLast(({ spec }) => spec.claimRef?.name === name) ??
+  world.all(Volumes).at(-1);
 const onVolume = (act) => (world: World, name, choice) => {
   const volume = volumeCalled(world, name);
   return volume && act(world, volume, choice);
@@ -58,7 +60,11 @@ export const USER_ACTS: Record<string, Act> = {
     weight: 2,
     choose: (dice) => [anyVolume(dice), dice.pick(OWN_CLAIMS)],
     run: onVolume((world, { metadata, spec }, name) =>
-      add(world, Claims, make.claim(name, { storageClassName: spec.storageClassName ?? "", volumeName: metadata.name })),
+      add(
+        world,
+        Claims,
+        make.claim(name, { storageClassName: spec.storageClassName ?? "", volumeName: metadata.name }),
+      ),
     ),
   },
   "delete-claim": { weight: 7, choose: (dice) => [dice.pick(CLAIMS)], run: (world, name) => drop(world, Claims, name) },
@@ -71,14 +77,16 @@ export const USER_ACTS: Record<string, Act> = {
     weight: 1,
     choose: (dice) => [dice.pick(OWN_CLAIMS), dice.pick([...CLAIMS, "snap", "snap"])],
     run(world, name, source) {
-      const dataSource = source === "snap" ? make.fromSnapshot(source) : { kind: Claims.kind, name: meant(world, Claims, source) };
+      const dataSource =
+        source === "snap" ? make.fromSnapshot(source) : { kind: Claims.kind, name: meant(world, Claims, source) };
       return add(world, Claims, make.claim(name, { storageClassName: "now", dataSource }, "3Gi"));
     },
   },
   "take-snapshot": {
     weight: 1,
     choose: (dice) => [dice.pick(CLAIMS)],
-    run: (world, name) => add(world, Snapshots, make.snapshot("snap", { persistentVolumeClaimName: meant(world, Claims, name) }, "snaps")),
+    run: (world, name) =>
+      add(world, Snapshots, make.snapshot("snap", { persistentVolumeClaimName: meant(world, Claims, name) }, "snaps")),
   },
   "delete-snapshot": { weight: 1, choose: () => [], run: (world) => drop(world, Snapshots, "snap") },
   "create-volume": {
@@ -117,7 +125,8 @@ export const USER_ACTS: Record<string, Act> = {
   "create-pod": {
     weight: 6,
     choose: (dice) => [dice.pick(PODS), dice.pick(CLAIMS), dice.pick(["", ...NODES])],
-    run: (world, name, claim, node) => add(world, Pods, make.pod(name, meant(world, Claims, claim), node ? make.on(node) : {})),
+    run: (world, name, claim, node) =>
+      add(world, Pods, make.pod(name, meant(world, Claims, claim), node ? make.on(node) : {})),
   },
   "delete-pod": { weight: 4, choose: (dice) => [dice.pick(ALL_PODS)], run: (world, name) => drop(world, Pods, name) },
   "create-set": {

@@ -54,7 +54,7 @@ export class World {
     const random = new Dice(seed);
     this.api = new ApiServer({ store, clock, random }).cluster;
     const faults = { afflict: (service) => service };
-    const standIns = new StandIns({ extra: [], disksFor: () => this.disks, clock, faults });
+    const standIns = new StandIns({ extra: [], disksFor: () => this.disks, clock, faults, guardsAttachments: true });
     standIns.driverNames = () => [LOCAL_DRIVER];
     this.driver = this.observed(standIns.find(LOCAL_DRIVER).driver);
     this.fleet = new Fleet([], standIns, random);
@@ -95,6 +95,7 @@ export class World {
       // Only an embedded cluster reaches paths, and the lock on its directory admits one process.
       paths: seat === 0 ? recycler : undefined,
       featureGates: DEFAULT_FEATURE_GATES,
+      ordersNamespace: "kube-system",
     });
     this.leaders[seat] = this.run(link, controllers);
     void this.leaders[seat].runtime.start();
