@@ -3,6 +3,19 @@ import { chmod } from "node:fs/promises";
 import { build } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 
+// The page is compiled into a chunk of the command, so nothing has to be found on disk when it is served.
+const { outputFiles } = await build({
+  entryPoints: ["src/web/browser/main.tsx"],
+  outdir: "dist",
+  write: false,
+  bundle: true,
+  minify: true,
+  target: ["chrome123", "firefox120", "safari17.5"],
+  logLevel: "warning",
+});
+const pagePart = (ending: string): string =>
+  JSON.stringify(outputFiles.find(({ path }) => path.endsWith(ending))?.text);
+
 // Earlier chunks are left in place, since a running cluster may have yet to load one. Packing starts afresh.
 await build({
   entryPoints: { stowage: "src/cli/main.ts", index: "src/index.ts" },
@@ -15,7 +28,11 @@ await build({
   target: "node20",
   // The store is native code, and the others are slow to load and rarely needed.
   external: ["classic-level", "@kubernetes/client-node", "pino"],
-  define: { STOWAGE_VERSION: JSON.stringify(manifest.version) },
+  define: {
+    STOWAGE_VERSION: JSON.stringify(manifest.version),
+    PAGE_SCRIPT: pagePart(".js"),
+    PAGE_STYLE: pagePart(".css"),
+  },
   banner: {
     js: '#!/usr/bin/env node\nimport { createRequire as requireFor } from "node:module"; const require = requireFor(import.meta.url);',
   },

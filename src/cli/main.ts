@@ -14,6 +14,7 @@ import * as node from "./node.js";
 import * as plan from "./plan.js";
 import * as run from "./run.js";
 import * as tree from "./tree.js";
+import * as ui from "./ui.js";
 import * as up from "./up.js";
 import * as volume from "./volume.js";
 
@@ -38,6 +39,7 @@ for (const command of [
   doctor,
   explain,
   tree,
+  ui,
   fix,
   metrics,
   controllers,

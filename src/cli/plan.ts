@@ -1,11 +1,12 @@
 import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
+import type { Fork } from "../plan/fork/fork.js";
 import { withSource } from "./read-cluster.js";
 import { type ClusterFlags, withClusterFlags } from "./service.js";
 
 interface PlanFlags extends ClusterFlags {
   from?: string;
-  output: "text" | "json" | "markdown";
+  output: "text" | "json" | "markdown" | "html";
 }
 
 /** Marks each line of the command's output, so that its "deleted" is not taken for the real thing. */
@@ -37,16 +38,19 @@ async function preview(typed: string[], flags: PlanFlags): Promise<void> {
     context: command.context,
     namespaces: command.namespace ? [command.namespace] : [],
   };
+  let played: Fork | undefined;
+  const witness = flags.output === "html" ? (fork: Fork) => (played = fork) : undefined;
   const plan = await withSource(options, (source) =>
-    planCommand(source, command, { input, onOutput: forkOutput(printable) }),
+    planCommand(source, command, { input, onOutput: forkOutput(printable) }, witness),
   );
   const reports = {
     json: () => JSON.stringify(plan, null, 2),
+    html: async () => (await import("../web/html-report.js")).htmlReport(plan, command, played),
     markdown: () => markdownReport(plan, endingOf(plan)),
     text: () =>
       `\n${textReport(plan, { colour: process.stdout.isTTY && process.stdout.hasColors(), ending: endingOf(plan) })}`,
   };
-  console.log(reports[flags.output]());
+  console.log(await reports[flags.output]());
   process.exitCode = exitCodeOf(plan);
 }
 
@@ -59,7 +63,9 @@ export function register(program: Command): void {
     .passThroughOptions()
     .option("--from <file>", "read a saved cluster in place of the live one")
     .addOption(
-      new Option("-o, --output <format>", "the report's form").choices(["text", "json", "markdown"]).default("text"),
+      new Option("-o, --output <format>", "the report's form")
+        .choices(["text", "json", "markdown", "html"])
+        .default("text"),
     )
     .addHelpText(
       "after",

@@ -117,7 +117,7 @@ function timelineOf(objects: KubeObject[], survey: Survey): Story["timeline"] {
 }
 
 /** One object's story: what it is, how it came to be, what would end it, and what is wrong with it. */
-export function explain(object: KubeObject, survey: Survey): Story {
+export function explain(object: KubeObject, survey: Survey, findings = diagnose(survey)): Story {
   const claims = claimsBehind(object, survey);
   const tellers: Record<string, () => Facts> = {
     [Claims.kind]: () => ofClaim(object as PersistentVolumeClaim, survey),
@@ -133,7 +133,7 @@ export function explain(object: KubeObject, survey: Survey): Story {
     story: facts.flatMap((fact) => (fact ? oneLine(fact) : [])),
     deletedBy: deletersOf(object, survey),
     timeline: timelineOf([...new Set([object, ...close])], survey),
-    findings: diagnose(survey).filter((finding) =>
+    findings: findings.filter((finding) =>
       [finding.object, ...finding.affects].some((named) => subjects.some((subject) => isSameSubject(named, subject))),
     ),
   };

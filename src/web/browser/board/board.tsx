@@ -1,0 +1,104 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Graph } from "../../map/graph.js";
+import { COLUMNS, COMPACT, type Layout } from "./layout.js";
+import { tellingEdges } from "./link-words.js";
+import { type Grid, Wires } from "./wires.js";
+
+interface BoardProps {
+  label: string;
+  layout: Layout;
+  /** Gives the links to draw. */
+  graph: Graph;
+  /** If given, all other links fade. */
+  lit?: ReadonlySet<string>;
+  /** A card to bring into view, and to keep in the document wherever the board is scrolled. */
+  reveal?: string;
+  drawCard(id: string, box: Record<string, string>): ComponentChildren;
+}
+
+/** Rows are drawn a band at a time, with a band to spare on each side. */
+const BAND = 250;
+const HEADING = 32;
+const NARROWEST = { roomy: 720, compact: 600 };
+const MOST_LINKS_FROM_A_CARD = 100;
+
+function gridFor(width: number): Grid {
+  const [margin, gap] = [width > 900 ? 24 : 12, Math.round(Math.min(Math.max(width * 0.04 - 6, 20), 64))];
+  const cardWidth = Math.floor((width - 2 * margin - gap * (COLUMNS.length - 1)) / COLUMNS.length);
+  return { cardWidth, gap, leftOf: (column) => margin + column * (cardWidth + gap) };
+}
+
+/** Cards in columns with their links. Only the rows in sight are in the document, however many there are. */
+export function Board({ label, layout, graph, lit, reveal, drawCard }: BoardProps): JSX.Element {
+  const frame = useRef<HTMLElement>(null);
+  const [size, setSize] = useState({ width: 0, height: 0 });
+  const [band, setBand] = useState(0);
+  const { metrics, rows, places } = layout;
+  useLayoutEffect(() => {
+    const element = frame.current as HTMLElement;
+    const measure = (): void => setSize({ width: element.clientWidth, height: element.clientHeight });
+    const observer = new ResizeObserver(measure);
+    observer.observe(element);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+  useLayoutEffect(() => {
+    const [element, top] = [frame.current, places.get(reveal ?? "")?.top];
+    if (!element || top === undefined) return;
+    const isInSight =
+      top >= element.scrollTop && top + HEADING + metrics.cardHeight <= element.scrollTop + element.clientHeight;
+    if (!isInSight) element.scrollTop = top - (element.clientHeight - HEADING - metrics.cardHeight) / 2;
+  }, [reveal, size.height]);
+
+  const isCompact = metrics === COMPACT;
+  const width = Math.max(size.width, isCompact ? NARROWEST.compact : NARROWEST.roomy);
+  const grid = gridFor(width);
+  const top = Math.max(Math.min((band - 1) * BAND, layout.height - size.height - BAND), 0);
+  const span = { top, height: Math.min(size.height + 3 * BAND, layout.height - top) };
+  const inSight = rows.filter((row) => row.top + metrics.rowHeight >= top && row.top < top + span.height);
+  const ids = new Set([...inSight.flatMap((row) => row.ids), ...(reveal && places.has(reveal) ? [reveal] : [])]);
+  const edges = new Set(
+    [...ids].flatMap((id) => [
+      ...graph.above(id).slice(0, MOST_LINKS_FROM_A_CARD),
+      ...graph.below(id).slice(0, MOST_LINKS_FROM_A_CARD),
+    ]),
+  );
+  const across = (column: number) => ({ left: `${grid.leftOf(column)}px`, width: `${grid.cardWidth}px` });
+  return (
+    <section
+      ref={frame}
+      class={`board ${isCompact ? "compact" : ""}`}
+      aria-label={label}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be within the keyboard's reach
+      tabIndex={0}
+      onScroll={({ currentTarget }) => setBand(Math.floor(currentTarget.scrollTop / BAND))}
+    >
+      <div class="columns" style={{ width: `${width}px` }} aria-hidden="true">
+        {COLUMNS.map((title, column) => (
+          <span key={title} style={across(column)}>
+            {title}
+          </span>
+        ))}
+      </div>
+      <div class="sheet" style={{ width: `${width}px`, height: `${layout.height}px` }}>
+        <Wires edges={tellingEdges([...edges], graph)} layout={layout} grid={grid} span={span} lit={lit} />
+        {inSight
+          .filter(({ heading }) => heading)
+          .map((row) => (
+            <h2
+              key={row.heading}
+              class="namespace"
+              style={{ top: `${row.top}px`, left: `${grid.leftOf(0)}px`, right: `${grid.leftOf(0)}px` }}
+            >
+              {row.heading}
+            </h2>
+          ))}
+        {[...ids].map((id) => {
+          const { column = 0, top: cardTop } = places.get(id) ?? {};
+          return drawCard(id, { ...across(column), top: `${cardTop}px`, height: `${metrics.cardHeight}px` });
+        })}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,105 @@
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Forecast, Reel, Shot, Tone } from "../../shapes.js";
+import { addressOf, useAnswer } from "../api.js";
+import { ROOMY } from "../board/layout.js";
+import { Legend } from "../board/wires.js";
+import { Icon } from "../icons.js";
+import { Banner, Loading, Notice } from "../notices.js";
+import type { Params } from "../route.js";
+import { Fates, toneOfFate } from "./fates.js";
+import { Narration, StepList } from "./narration.js";
+import { Screen } from "./screen.js";
+import { usePlayer } from "./use-player.js";
+
+/** Only an answer with nothing at all to add looks like good news. */
+function verdictOf({ preview: { volumes, snapshots, warnings, limits, anyway }, caveats }: Forecast): Tone {
+  const tones = [...volumes, ...snapshots].map(({ fate }) => toneOfFate(fate));
+  const worst = (["bad", "unknown", "waiting"] as const).find((tone) => tones.includes(tone));
+  return (
+    worst ?? ([warnings, limits, caveats, anyway.volumes, anyway.snapshots].flat().length > 0 ? "waiting" : "good")
+  );
+}
+
+export function ForecastView({
+  forecast,
+  params,
+  back,
+}: {
+  forecast: Forecast;
+  params: Params;
+  back?: string;
+}): JSX.Element {
+  const { title, summary, caveats, preview, steps, reels } = forecast;
+  const player = usePlayer(forecast, params.step, !params.step);
+  const [showsSteps, setShowsSteps] = useState(false);
+  const side = useRef<HTMLDivElement>(null);
+  useEffect(
+    () => side.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" }),
+    [player.index, showsSteps],
+  );
+  const shot = player.step.shots[0] as Shot;
+  const verdict = verdictOf(forecast);
+  const remarks = preview.warnings.length + preview.limits.length;
+  return (
+    <main>
+      <div class="toolbar headline">
+        {back && (
+          <a class="button" href={back}>
+            <Icon name="previous" />
+            Map
+          </a>
+        )}
+        <h1>{title}</h1>
+        <span class="pill verdict" data-tone={verdict}>
+          <Icon name={verdict} />
+          {summary}
+          {remarks > 0 && "; see the notes"}
+        </span>
+      </div>
+      {caveats.map((caveat) => (
+        <Banner key={caveat}>{caveat}</Banner>
+      ))}
+      <div class="split">
+        <div class="chart">
+          <Narration player={player} />
+          <Screen reel={reels[shot.reel] as Reel} shot={shot} beat={player.beatOf(shot)} metrics={ROOMY} />
+          <Legend />
+        </div>
+        <aside class="panel" aria-label="Outcome">
+          <div class="tabs">
+            <button type="button" aria-pressed={!showsSteps} onClick={() => setShowsSteps(false)}>
+              Fates
+            </button>
+            <button type="button" aria-pressed={showsSteps} onClick={() => setShowsSteps(true)}>
+              Steps<span class="count">{steps.length}</span>
+            </button>
+          </div>
+          <div ref={side} class="panel-body">
+            {showsSteps ? <StepList steps={steps} player={player} /> : <Fates preview={preview} />}
+          </div>
+        </aside>
+      </div>
+    </main>
+  );
+}
+
+export function WhatIfView({ params, back }: { params: Params; back: string }): JSX.Element {
+  const address = addressOf("what-if", { ...params, step: undefined });
+  const { answer, error } = useAnswer<Forecast>(address);
+  if (answer) return <ForecastView key={address} forecast={answer} params={params} back={back} />;
+  return (
+    <main>
+      <h1 class="unseen">What if</h1>
+      {error ? (
+        <Notice title="There is no answer" failed>
+          {error}
+          <br />
+          <a href={back}>Back to the map</a>
+        </Notice>
+      ) : (
+        <Loading>Trying it in a copy of the cluster…</Loading>
+      )}
+    </main>
+  );
+}

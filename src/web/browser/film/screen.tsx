@@ -1,0 +1,74 @@
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+import { Graph } from "../../map/graph.js";
+import type { Card, Reel, Shot } from "../../shapes.js";
+import { Board } from "../board/board.js";
+import { CardFace, spokenFormOf } from "../board/card-face.js";
+import { layoutOf, type Metrics } from "../board/layout.js";
+import { nodesAmong, Zones } from "../board/zones.js";
+import { Notice } from "../notices.js";
+
+/** Every card that the reel ever shows, with every link that it ever has, so that none has to move. */
+function castOf({ beats }: Reel): Graph {
+  const cast = new Map<string, Card>();
+  for (const card of beats.flatMap(({ changed }) => changed)) {
+    const { links = [], namespace = card.namespace } = cast.get(card.id) ?? {};
+    const fresh = card.links.filter(({ type, to }) => !links.some((link) => link.type === type && link.to === to));
+    cast.set(card.id, { ...card, namespace, links: [...links, ...fresh] });
+  }
+  return new Graph(cast.values());
+}
+
+interface ScreenProps {
+  reel: Reel;
+  shot: Shot;
+  beat: number;
+  metrics: Metrics;
+  /** Whether the reel holds all that is on its nodes, so that it can be counted. */
+  isWhole?: boolean;
+}
+
+/** A reel's state after one beat, with what the shot has changed so far marked. */
+export function Screen({ reel, shot, beat, metrics, isWhole }: ScreenProps): JSX.Element {
+  const layout = useMemo(() => layoutOf(castOf(reel), metrics), [reel, metrics]);
+  const changesIn = (from: number): Card[] => reel.beats.slice(from, beat + 1).flatMap(({ changed }) => changed);
+  const graph = new Graph(new Map(changesIn(0).map((card) => [card.id, card])).values());
+  const touched = changesIn(shot.start + 1).map(({ id }) => id);
+  const draw = (card: Card | undefined, box?: Record<string, string>): JSX.Element | undefined =>
+    card && (
+      <div
+        key={card.id}
+        class={`card ${touched.includes(card.id) ? "lit" : ""}`}
+        style={box}
+        role="img"
+        title={card.name}
+        aria-label={spokenFormOf(card, graph)}
+        data-id={card.id}
+        data-tone={card.tone}
+        data-status={card.status}
+      >
+        <CardFace card={card} />
+      </div>
+    );
+  const cards = [...graph.cards.values()];
+  const gravest = touched.find((id) => layout.places.has(id) && graph.cards.get(id)?.tone === "bad");
+  return (
+    <>
+      <Zones
+        nodes={isWhole ? nodesAmong(cards) : cards.filter(({ type }) => type === "node")}
+        drawCard={(card) => draw(card)}
+      />
+      {layout.rows.length === 0 ? (
+        <Notice title="Nothing to animate">No pod with a claim, and no claim or volume, is seen to change.</Notice>
+      ) : (
+        <Board
+          label={reel.label ?? "The state at this step"}
+          layout={layout}
+          graph={graph}
+          reveal={gravest ?? touched.find((id) => layout.places.has(id))}
+          drawCard={(id, box) => draw(graph.cards.get(id), box)}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,12 @@
+import { render } from "preact";
+import { App, ExportedPlan } from "./app.js";
+import "./styles/base.css";
+import "./styles/board.css";
+import "./styles/map.css";
+import "./styles/film.css";
+
+const exported = document.getElementById("forecast")?.textContent;
+render(
+  exported ? <ExportedPlan forecast={JSON.parse(exported)} /> : <App />,
+  document.getElementById("page") as HTMLElement,
+);

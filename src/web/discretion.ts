@@ -1,0 +1,25 @@
+import { dump } from "js-yaml";
+import { Events } from "../kube/kinds.js";
+import { withMetadata } from "../kube/metadata.js";
+import type { Event, KubeObject } from "../kube/objects.js";
+import { redact } from "../plan/redact.js";
+
+/** Such annotations hold a copy of the manifest, environment and all, or a credential. */
+const PRIVATE_ANNOTATION = /applied|original|secret|password|token|key|credential/i;
+const QUOTES_A_CONTAINER = /^(Unhealthy|ProbeWarning|Failed\w+Hook)$/;
+
+/** An object as an export would redact it, but with the plain annotations that people write for each other. */
+export function yamlOf(object: KubeObject): string {
+  const shown = redact(withMetadata(object, { managedFields: undefined }));
+  const plain = Object.entries(object.metadata.annotations ?? {}).filter(
+    ([name, text]) => !PRIVATE_ANNOTATION.test(name) && !/^\s*[{[]|\n/.test(text),
+  );
+  const annotations = shown.metadata.annotations && { ...shown.metadata.annotations, ...Object.fromEntries(plain) };
+  const { apiVersion, kind, ...rest } = withMetadata(shown, { annotations });
+  return dump(JSON.parse(JSON.stringify({ apiVersion, kind, ...rest })), { lineWidth: -1 });
+}
+
+export function withoutContainerOutput(object: KubeObject): KubeObject {
+  const quotes = object.kind === Events.kind && QUOTES_A_CONTAINER.test((object as Event).reason ?? "");
+  return quotes ? Object.assign({ ...object }, { message: "(a container's output is not shown)" }) : object;
+}

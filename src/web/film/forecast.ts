@@ -1,0 +1,82 @@
+import type { Fork } from "../../plan/fork/fork.js";
+import { isGrave, type Preview, type VolumeFate } from "../../plan/preview.js";
+import { summaryOf } from "../../plan/report/wording.js";
+import { idOf } from "../map/card.js";
+import { diskCardId } from "../map/names.js";
+import type { Card, Forecast, Step } from "../shapes.js";
+import { Recorder, type Take } from "./recorder.js";
+import { scopeOf } from "./scope.js";
+
+interface Rehearsal {
+  title: string;
+  preview: Preview;
+  fork: Fork;
+  lostNode?: string;
+}
+
+const MOST_REASONS = 2;
+const PARTIAL = "The animation shows only part of what is involved, the gravest first. The list of fates is complete.";
+
+function fateOverride({ disk, fate }: VolumeFate, note = ""): [string, Partial<Card>] {
+  const status = fate.replace(/^./, (letter) => letter.toUpperCase()).replace("-", " ");
+  const tone = isGrave(fate) ? "bad" : fate === "unknown" ? "unknown" : "waiting";
+  return [diskCardId(disk), { status, tone, measure: note }];
+}
+
+/** One step for each run of takes with the same gist. */
+function stepsOf(takes: Take[]): Step[] {
+  const runs: { start: number; first: Take; all: Take[] }[] = [];
+  for (const [start, take] of takes.slice(1).entries()) {
+    const run = runs.at(-1);
+    if (run?.first.gist === take.gist && run.first.later === take.later) run.all.push(take);
+    else runs.push({ start, first: take, all: [take] });
+  }
+  return runs.map(({ start, first, all }) => {
+    const reasons = [...new Set(all.flatMap(({ why }) => why ?? []))];
+    const told = [...reasons.slice(0, MOST_REASONS), ...(reasons.length > MOST_REASONS ? ["and so on"] : [])];
+    return {
+      title: all.length > 1 ? `${first.what}, and ${all.length - 1} more` : first.what,
+      caption: told.length > 0 ? `Cause: ${told.join("; ")}.` : "",
+      when: first.later ? "later" : undefined,
+      shots: [{ reel: 0, start, end: start + all.length }],
+    };
+  });
+}
+
+/** A preview as an animation: the fork's journal step by step, and then the preview's own word on each disk. */
+export function forecastOf({ title, preview, fork, lostNode }: Rehearsal): Forecast {
+  const { ids, isPartial } = scopeOf(fork, preview, lostNode);
+  const recorder = new Recorder(fork.journal, fork.origin.everything(), (object) => ids.has(idOf(object)));
+  if (lostNode) recorder.mark(`Node ${lostNode} loses power`, []);
+  recorder.catchUp();
+  const steps = stepsOf(recorder.takes);
+
+  const summary = summaryOf(preview);
+  const spared = [...recorder.cards.values()].filter(
+    ({ id, type, status }) =>
+      type === "disk" && status !== "Destroyed" && recorder.takes[0]?.changed.some((card) => card.id === id),
+  );
+  recorder.mark(summary, [
+    ...spared.map(({ id }): [string, Partial<Card>] => [id, { status: "Untouched", tone: "idle", measure: undefined }]),
+    ...preview.anyway.volumes.map((volume) => fateOverride(volume, "in any case")),
+    // The worst fate comes first, and has to win where volumes share a disk.
+    ...preview.volumes.toReversed().map((volume) => fateOverride(volume)),
+  ]);
+  const end = recorder.position;
+  return {
+    title,
+    reels: [{ beats: recorder.takes.map(({ what, why, changed }) => ({ what, why, changed })) }],
+    steps: [
+      {
+        title: "The cluster as it was read",
+        caption: "What follows happens in a copy of it.",
+        shots: [{ reel: 0, start: 0, end: 0 }],
+      },
+      ...steps,
+      { title: "Each disk's fate", caption: `${summary}.`, shots: [{ reel: 0, start: end - 1, end }] },
+    ],
+    preview,
+    summary,
+    caveats: isPartial ? [PARTIAL] : [],
+  };
+}

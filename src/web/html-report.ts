@@ -1,0 +1,22 @@
+import { invariant } from "../kube/errors.js";
+import type { VettedCommand } from "../plan/command/vet.js";
+import type { Fork } from "../plan/fork/fork.js";
+import type { Plan } from "../plan/plan.js";
+import { endingOf } from "../plan/report/wording.js";
+import { pageDocument } from "./document.js";
+import { forecastOf } from "./film/forecast.js";
+
+/** A command up to its first flag or assignment, since those can carry a password. */
+function titleOf({ tool, verb, words }: VettedCommand): string {
+  const cut = words.findIndex((word) => /^-|=|:\/\//.test(word));
+  const told = cut < 0 ? words : [...(cut > 0 ? words.slice(0, cut) : [verb]), "…"];
+  return [tool, ...told].join(" ");
+}
+
+/** A plan as one file that plays without a server. */
+export function htmlReport(plan: Plan, command: VettedCommand, fork: Fork | undefined): string {
+  invariant(fork, "a plan is made in a fork");
+  const forecast = forecastOf({ title: titleOf(command), preview: plan, fork });
+  const ending = endingOf(plan);
+  return pageDocument({ ...forecast, caveats: [...(ending ? [ending] : []), ...forecast.caveats] }).html;
+}

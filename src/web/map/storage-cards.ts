@@ -1,0 +1,159 @@
+import { snapshotKeyOf } from "../../controllers/snapshots/contents.js";
+import type { Survey } from "../../doctor/survey.js";
+import { setsOf } from "../../doctor/usage.js";
+import { Attachments, Claims, SnapshotContents, Snapshots, Volumes } from "../../kube/kinds.js";
+import { annotationOf, isTerminating } from "../../kube/metadata.js";
+import { Annotation } from "../../kube/names.js";
+import type {
+  PersistentVolume,
+  PersistentVolumeClaim,
+  VolumeAttachment,
+  VolumeSnapshot,
+  VolumeSnapshotContent,
+} from "../../kube/objects.js";
+import { isPlaceholder } from "../../plan/fork/placeholders.js";
+import { diskIdOf } from "../../rules/disk-identity.js";
+import { csiSourceOf } from "../../rules/in-tree.js";
+import { holdOf } from "../../rules/reclaim.js";
+import { classNameOf } from "../../rules/storage-class.js";
+import { attachmentsByVolume, claimKeyOf } from "../../runtime/indexes.js";
+import type { Card, Link } from "../shapes.js";
+import { cardOf, idOf, ownerLinksOf, policyOf, toneOf } from "./card.js";
+import { diskCardId, idFor } from "./names.js";
+
+const HOLD_LINKS = {
+  reserved: "reservation",
+  released: "stale",
+  "passed-over": "stale",
+  binding: "binding",
+  bound: "binding",
+} as const;
+
+function claimCard(claim: PersistentVolumeClaim, survey: Survey): Card {
+  const { spec, status, metadata } = claim;
+  const chosen = status?.phase === "Pending" && annotationOf(claim, Annotation.selectedNode);
+  const [owner] = metadata.ownerReferences ?? [];
+  const wanted = survey.volumeOf(claim) ? undefined : spec.volumeName;
+  const remarks = [
+    wanted && `names ${wanted}`,
+    chosen && `meant for ${chosen}`,
+    owner && `owned by ${owner.name}`,
+    classNameOf(claim) ? `class ${classNameOf(claim)}` : "no class",
+  ];
+  return cardOf(claim, "claim", {
+    status: status?.phase ?? "Pending",
+    measure: status?.capacity?.storage ?? spec.resources.requests.storage,
+    remark: remarks.find(Boolean) || undefined,
+    links: [
+      ...ownerLinksOf(claim),
+      ...setsOf(claim, survey).map((set): Link => ({ type: "template", to: idOf(set) })),
+      ...(wanted ? [{ type: "request", to: idFor({ kind: Volumes.kind, name: wanted }) } as const] : []),
+    ],
+  });
+}
+
+function attachmentStatusOf(attachment: VolumeAttachment): string {
+  if (isTerminating(attachment)) return "Detaching";
+  return attachment.status?.attached ? "Attached" : "Attaching";
+}
+
+function diskCard(volume: PersistentVolume, survey: Survey): Card {
+  const { nfs, hostPath, local, claimRef, nodeAffinity } = volume.spec;
+  const source = csiSourceOf(volume);
+  const attachments = survey.find(attachmentsByVolume, volume.metadata.name);
+  const statuses = attachments.map(attachmentStatusOf);
+  const status = statuses.find((each) => each !== "Attached") ?? statuses[0] ?? "Not attached";
+  const places = nodeAffinity?.required?.nodeSelectorTerms.flatMap(({ matchExpressions = [] }) =>
+    matchExpressions.flatMap(({ operator, values = [] }) => (operator === "In" ? values : [])),
+  );
+  const card: Card = {
+    id: diskCardId(diskIdOf(volume)),
+    type: "disk",
+    kind: "Disk",
+    name:
+      source?.volumeHandle ?? (nfs && `${nfs.server}:${nfs.path}`) ?? (hostPath ?? local)?.path ?? volume.metadata.name,
+    namespace: claimRef?.namespace,
+    status,
+    tone: toneOf(status),
+    measure: attachments.map(({ spec }) => spec.nodeName).join(", ") || undefined,
+    remark: places?.length ? `in ${places.join(", ")}` : source?.driver,
+    standsFor: idOf(volume),
+    links: [],
+  };
+  return isPlaceholder(volume) ? { ...card, name: volume.metadata.name, status: "Not read", tone: "unknown" } : card;
+}
+
+/** A volume, its disk, and the claim that it is reserved for if that has yet to be made. */
+function volumeCards(volume: PersistentVolume, survey: Survey): Card[] {
+  const { claimRef, capacity, persistentVolumeReclaimPolicy } = volume.spec;
+  const { name = "", namespace } = claimRef ?? {};
+  const claim = survey.claimNamedBy(volume);
+  const hold = holdOf(volume, claim).kind;
+  const claimId = `${Claims.kind}/${claimKeyOf(volume)}`;
+  const disk = diskCard(volume, survey);
+  const phase = volume.status?.phase ?? "Pending";
+  const remarks: Partial<Record<typeof hold, string>> = {
+    free: "open to any claim",
+    reserved: `for ${name}`,
+    released: `${phase === "Bound" ? "to" : "from"} ${name}`,
+  };
+  const card = cardOf(volume, "volume", {
+    namespace,
+    status: phase,
+    measure: capacity.storage,
+    policy: policyOf(persistentVolumeReclaimPolicy),
+    remark: remarks[hold],
+    links: [{ type: "backing", to: disk.id }, ...(hold === "free" ? [] : [{ type: HOLD_LINKS[hold], to: claimId }])],
+  });
+  if (hold !== "reserved" || claim || !survey.sees(Claims, namespace)) return [card, disk];
+  const awaited = { id: claimId, kind: Claims.kind, name, namespace, status: "Not created", standsFor: card.id };
+  return [card, disk, { ...awaited, type: "claim", tone: "gone", links: [] }];
+}
+
+function attachmentCard(attachment: VolumeAttachment, survey: Survey): Card {
+  const volume = survey.get(Volumes, attachment.spec.source.persistentVolumeName ?? "");
+  return cardOf(attachment, "attachment", {
+    status: attachmentStatusOf(attachment),
+    node: attachment.spec.nodeName,
+    remark: `to ${attachment.spec.nodeName}`,
+    links: volume ? [{ type: "backing", to: diskCardId(diskIdOf(volume)) }] : [],
+  });
+}
+
+function readinessOf({ status }: VolumeSnapshot | VolumeSnapshotContent): string {
+  if (status?.readyToUse) return "Ready";
+  return status?.error ? "Failed" : "Pending";
+}
+
+function snapshotCard(snapshot: VolumeSnapshot): Card {
+  const name = snapshot.spec.source.persistentVolumeClaimName;
+  const { namespace } = snapshot.metadata;
+  return cardOf(snapshot, "snapshot", {
+    status: readinessOf(snapshot),
+    measure: snapshot.status?.restoreSize,
+    remark: name ? `snapshot of ${name}` : "imported snapshot",
+    links: name ? [{ type: "copy", to: idFor({ kind: Claims.kind, namespace, name }) }] : [],
+  });
+}
+
+function contentCard(content: VolumeSnapshotContent, survey: Survey): Card {
+  const { uid, namespace } = content.spec.volumeSnapshotRef ?? {};
+  const key = namespace ? snapshotKeyOf(content) : "";
+  const isBound = survey.get(Snapshots, key)?.metadata.uid === uid;
+  return cardOf(content, "content", {
+    namespace,
+    status: readinessOf(content),
+    policy: policyOf(content.spec.deletionPolicy),
+    links: [{ type: !uid ? "reservation" : isBound ? "binding" : "stale", to: `${Snapshots.kind}/${key}` }],
+  });
+}
+
+export function storageCardsOf(survey: Survey): Card[] {
+  return [
+    ...survey.all(Claims).map((claim) => claimCard(claim, survey)),
+    ...survey.all(Volumes).flatMap((volume) => volumeCards(volume, survey)),
+    ...survey.all(Attachments).map((attachment) => attachmentCard(attachment, survey)),
+    ...survey.all(Snapshots).map(snapshotCard),
+    ...survey.all(SnapshotContents).map((content) => contentCard(content, survey)),
+  ];
+}

@@ -1,0 +1,116 @@
+import { z } from "zod";
+import { SURVEYED_KINDS, type Survey } from "../doctor/survey.js";
+import { claimsBehind } from "../doctor/usage.js";
+import { UserError } from "../kube/errors.js";
+import { valueAt } from "../kube/json.js";
+import * as kinds from "../kube/kinds.js";
+import type { KubeObject } from "../kube/objects.js";
+import type { Supposition } from "../plan/what-if.js";
+import { idOf } from "./map/card.js";
+import { idFor, shortened } from "./map/names.js";
+import type { Offer, Question } from "./shapes.js";
+
+const MOST_REPLICAS = 1000;
+const MOST_NODES_OFFERED = 3;
+const SCALABLE: kinds.Kind[] = [kinds.StatefulSets, kinds.Deployments, kinds.ReplicaSets];
+const POLICIES = {
+  reclaimPolicy: { kind: kinds.Volumes, path: ["spec", "persistentVolumeReclaimPolicy"] },
+  deletionPolicy: { kind: kinds.SnapshotContents, path: ["spec", "deletionPolicy"] },
+  whenScaled: { kind: kinds.StatefulSets, path: ["spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"] },
+  whenDeleted: { kind: kinds.StatefulSets, path: ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"] },
+};
+const POLICY_NAMES = Object.keys(POLICIES) as (keyof typeof POLICIES)[];
+
+const QUESTION = z.union([
+  z.object({ do: z.enum(["delete", "lose"]) }),
+  z.object({
+    do: z.literal("scale"),
+    to: z.string().regex(/^\d+$/).transform(Number).pipe(z.number().max(MOST_REPLICAS)),
+  }),
+  z.object({ do: z.enum(POLICY_NAMES), to: z.enum(["Retain", "Delete"]) }),
+]);
+
+/** Only kinds that the doctor reads can be named, so never a Secret or a ConfigMap. */
+export function locate(id: string): { kind: kinds.Kind; key: string } {
+  const [name, ...rest] = id.split("/");
+  const kind = SURVEYED_KINDS.find((candidate) => candidate.kind === name);
+  if (!kind) throw new UserError(`"${id}" names nothing that is on the map`);
+  return { kind, key: rest.join("/") };
+}
+
+export function suppositionOf(query: Record<string, string>): { title: string; supposition: Supposition } {
+  const target = locate(query.object ?? "");
+  const { data: asked } = QUESTION.safeParse(query);
+  if (!asked)
+    throw new UserError(`a what-if can delete, scale to between 0 and ${MOST_REPLICAS}, set a policy, or lose a node`);
+  const subject = `${target.kind.kind} ${shortened(target.key)}`;
+  const answer = (fitting: kinds.Kind[], event: string, supposition: Supposition) => {
+    if (!fitting.includes(target.kind)) throw new UserError(`"${asked.do}" does not apply to ${subject}`);
+    return { title: `What if ${subject} ${event}?`, supposition };
+  };
+  switch (asked.do) {
+    case "delete":
+      return answer(SURVEYED_KINDS, "is deleted", { ...target, is: "deleted" });
+    case "lose":
+      return answer([kinds.Nodes], "loses power", { ...target, is: "lost" });
+    case "scale":
+      return answer(SCALABLE, `scales to ${asked.to}`, {
+        ...target,
+        is: "patched",
+        patch: { spec: { replicas: asked.to } },
+      });
+    default: {
+      const { kind, path } = POLICIES[asked.do];
+      const patch = path.reduceRight<unknown>((inner, field) => ({ [field]: inner }), asked.to) as object;
+      return answer([kind], `gets ${asked.do}: ${asked.to}`, { ...target, is: "patched", patch });
+    }
+  }
+}
+
+function policyOffers(object: KubeObject): Offer[] {
+  return POLICY_NAMES.filter((name) => POLICIES[name].kind.kind === object.kind).map((name) => {
+    const to = (valueAt(object, POLICIES[name].path) ?? "Retain") === "Retain" ? "Delete" : "Retain";
+    return { label: `Set ${name} to ${to}`, question: { object: idOf(object), do: name, to } };
+  });
+}
+
+function nodesOf(object: KubeObject, survey: Survey): string[] {
+  if (object.kind === kinds.Nodes.kind) return [object.metadata.name];
+  const placed = [kinds.Pods.kind, kinds.Attachments.kind].includes(object.kind)
+    ? [object]
+    : claimsBehind(object, survey).flatMap((claim) => survey.podsOf(claim));
+  const names = placed.flatMap((each) => (valueAt(each, ["spec", "nodeName"]) as string | undefined) ?? []);
+  return [...new Set(names)].sort().slice(0, MOST_NODES_OFFERED);
+}
+
+/** The what-ifs that make sense from one object. */
+export function offersFor(object: KubeObject, survey: Survey): Offer[] {
+  const { namespace } = object.metadata;
+  const offer = (label: string, question: Question): Offer => ({ label, question });
+  const replicas = SCALABLE.some(({ kind }) => kind === object.kind) && valueAt(object, ["spec", "replicas"]);
+  const [claim] = object.kind === kinds.Claims.kind ? claimsBehind(object, survey) : [];
+  const contentName = valueAt(object, ["status", "boundVolumeSnapshotContentName"]);
+  const governed =
+    (claim && survey.volumeOf(claim)) ?? survey.get(kinds.SnapshotContents, String(contentName)) ?? object;
+  return [
+    ...(typeof replicas === "number"
+      ? [offer("Scale", { object: idOf(object), do: "scale", to: String(Math.max(replicas - 1, 0)) })]
+      : []),
+    offer(object.kind === kinds.Volumes.kind ? "Delete the volume" : "Delete it", {
+      object: idOf(object),
+      do: "delete",
+    }),
+    ...(namespace
+      ? [
+          offer("Delete its namespace", {
+            object: idFor({ kind: kinds.Namespaces.kind, name: namespace }),
+            do: "delete",
+          }),
+        ]
+      : []),
+    ...policyOffers(governed),
+    ...nodesOf(object, survey).map((name) =>
+      offer(`Lose ${name}`, { object: idFor({ kind: kinds.Nodes.kind, name }), do: "lose" }),
+    ),
+  ];
+}

@@ -1,0 +1,117 @@
+import type { Finding, Severity } from "../doctor/finding.js";
+import type { Preview } from "../plan/preview.js";
+
+/* All that the server sends to the browser. No object of the cluster is sent as it is. */
+
+export type CardType =
+  "workload" | "pod" | "claim" | "snapshot" | "volume" | "content" | "disk" | "attachment" | "node";
+export type Tone = "good" | "waiting" | "bad" | "idle" | "gone" | "unknown";
+export type LinkType =
+  "binding" | "reservation" | "stale" | "request" | "mount" | "owner" | "template" | "backing" | "copy";
+
+export interface Link {
+  type: LinkType;
+  to: string;
+}
+
+/** One thing on the map. */
+export interface Card {
+  /** "Kind/namespace/name". A namesake takes over the ID of an object that is gone. */
+  id: string;
+  type: CardType;
+  kind: string;
+  name: string;
+  /** For what is not namespaced, that of its claim or snapshot. */
+  namespace?: string;
+  status: string;
+  tone: Tone;
+  /** Follows the status. */
+  measure?: string;
+  remark?: string;
+  policy?: { text: string; destroys: boolean };
+  node?: string;
+  zone?: string;
+  links: Link[];
+  /** For a card that is no object, such as a disk: the ID of the object that tells of it. */
+  standsFor?: string;
+  alert?: Severity;
+}
+
+export interface Overview {
+  /** The context or the file. */
+  name: string;
+  state: "saved" | "live" | "unreachable";
+  /** The gravest ones, out of `findingCount`. */
+  findings: Finding[];
+  findingCount: number;
+  /** The lists that could not be read, whose objects the map lacks. */
+  unread: string[];
+}
+
+/** The first update of a connection holds every card. */
+export interface Update {
+  overview: Overview;
+  changed: Card[];
+  removed: string[];
+}
+
+export type Question = { object: string } & (
+  | { do: "delete" | "lose" }
+  | { do: "scale" | "reclaimPolicy" | "deletionPolicy" | "whenScaled" | "whenDeleted"; to: string }
+);
+
+export interface Offer {
+  label: string;
+  question: Question;
+}
+
+export interface Detail {
+  story: string[];
+  deletedBy: string[];
+  findings: Finding[];
+  events: { time: string; warning: boolean; reason: string; message: string; count: number }[];
+  yaml: string;
+  lifecycle?: { of: "claim" | "volume"; phase: string; terminating: boolean };
+  offers: Offer[];
+}
+
+/** One visible change in a fork. The first beat of a reel holds every card. */
+export interface Beat {
+  what: string;
+  why?: string;
+  changed: Card[];
+}
+
+export interface Reel {
+  label?: string;
+  beats: Beat[];
+}
+
+/** Plays a reel from the state after beat `start` to that after beat `end`. */
+export interface Shot {
+  reel: number;
+  start: number;
+  end: number;
+}
+
+export interface Step {
+  title: string;
+  caption: string;
+  /** When it happens, where that is worth saying. */
+  when?: string;
+  events?: string[];
+  shots: Shot[];
+}
+
+export interface Film {
+  title: string;
+  reels: Reel[];
+  steps: Step[];
+}
+
+export interface Forecast extends Film {
+  preview: Preview;
+  summary: string;
+  /** What qualifies the whole answer, such as that the command failed. */
+  caveats: string[];
+}

@@ -1,0 +1,73 @@
+import { StatefulSets } from "../../kube/kinds.js";
+import type { Film, Shot } from "../shapes.js";
+import { statefulSet, storageClass } from "./props.js";
+import { NAMESPACE, Studio, shotOf } from "./studio.js";
+
+export type Policy = "Retain" | "Delete";
+
+const POLICIES: Policy[] = ["Retain", "Delete"];
+const MATRIX = POLICIES.flatMap((whenDeleted) => POLICIES.map((whenScaled) => ({ whenScaled, whenDeleted })));
+const KEY = `${NAMESPACE}/web`;
+const AFTERMATH: Record<Policy, string> = {
+  Delete: "The volumes say Delete, so a claim that goes takes its disk along.",
+  Retain: "The volumes say Retain, so a claim that goes leaves a Released volume and its disk.",
+};
+
+function run(reclaimPolicy: Policy, retention: (typeof MATRIX)[number]) {
+  return Studio.shoot(async (studio) => {
+    const change = (spec: object): Promise<number> =>
+      studio.act((cluster) => cluster.patch(StatefulSets, KEY, { type: "merge", body: { spec } }));
+    await studio.apply(
+      storageClass("fast", reclaimPolicy),
+      statefulSet("web", { replicas: 3, storageClassName: "fast" }),
+    );
+    studio.startRecording({ nodes: false });
+    return [
+      await change({ persistentVolumeClaimRetentionPolicy: retention }),
+      await change({ replicas: 2 }),
+      await change({ replicas: 3 }),
+      await studio.act((cluster) => cluster.delete(StatefulSets, KEY)),
+    ];
+  }, `whenScaled: ${retention.whenScaled} · whenDeleted: ${retention.whenDeleted}`);
+}
+
+/** Four clusters side by side, and for the last step four more whose volumes have the other policy. */
+export async function retentionTour(policy: Policy): Promise<Film> {
+  const other = policy === "Delete" ? "Retain" : "Delete";
+  const runs = await Promise.all([policy, other as Policy].flatMap((each) => MATRIX.map((cell) => run(each, cell))));
+  const shots = (step: number, firstReel = 0): Shot[] =>
+    MATRIX.map((_, cell) => shotOf(runs[firstReel + cell]?.result ?? [], step, firstReel + cell));
+  return {
+    title: "Claim retention",
+    reels: runs.map(({ reel }) => reel),
+    steps: [
+      {
+        title: "Choose a policy",
+        caption:
+          "One StatefulSet, four clusters, every pairing of the two fields. So far only whenDeleted: Delete leaves a trace: it makes the set the owner of its claims, and what an owner leaves behind gets collected.",
+        shots: shots(0),
+      },
+      {
+        title: "Scale down to two",
+        caption: `Pod web-2 goes everywhere. With whenScaled: Retain its claim waits for it. With Delete the pod is made the claim's owner just beforehand, so the claim follows it. ${AFTERMATH[policy]}`,
+        shots: shots(1),
+      },
+      {
+        title: "Scale back to three",
+        caption:
+          "Where the claim waited, web-2 returns to the disk that it left. Elsewhere it gets a claim with the old name and a new, blank disk: the name came back, and the data did not.",
+        shots: shots(2),
+      },
+      {
+        title: "Delete the set",
+        caption: `The pods go in all four. With whenDeleted: Retain nothing owns the claims, so they stay. With Delete each is collected as soon as its pod lets go of it. ${AFTERMATH[policy]}`,
+        shots: shots(3),
+      },
+      {
+        title: `Again, with ${other} volumes`,
+        caption: `The same deletion, replayed with one difference. The same claims go, since that is all that the set's policy decides. ${AFTERMATH[other]}`,
+        shots: shots(3, MATRIX.length),
+      },
+    ],
+  };
+}

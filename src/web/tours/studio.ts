@@ -1,0 +1,104 @@
+import { furnish } from "../../embedded/bootstrap.js";
+import { DEFAULT_ZONES, nodesAcross } from "../../embedded/fleet.js";
+import { applyAll } from "../../embedded/objects.js";
+import type { Cluster } from "../../kube/cluster.js";
+import { invariant } from "../../kube/errors.js";
+import { Claims, Events, Nodes } from "../../kube/kinds.js";
+import type { Draft } from "../../kube/objects.js";
+import { Coverage } from "../../plan/coverage.js";
+import { Fork } from "../../plan/fork/fork.js";
+import { Origin } from "../../plan/fork/origin.js";
+import { Recorder } from "../film/recorder.js";
+import type { Card, Reel, Shot } from "../shapes.js";
+
+export const NAMESPACE = "demo";
+/** Long enough for a pod to stop. */
+const PAUSE_MS = 60_000;
+
+/** An empty cluster in a fork, for a tour to act in while it is recorded. */
+export class Studio {
+  private rolling: Recorder | undefined;
+
+  private constructor(readonly fork: Fork) {}
+
+  /** Gives the reel, with what the script returns. A script that does not go as it expects throws. */
+  static async shoot<T>(script: (studio: Studio) => Promise<T>, label?: string): Promise<{ reel: Reel; result: T }> {
+    const source = {
+      objects: [],
+      coverage: new Coverage(),
+      context: { name: "tour", namespace: NAMESPACE },
+      close() {},
+    };
+    const fork = new Fork(await Origin.of(source));
+    try {
+      for (const node of nodesAcross(DEFAULT_ZONES)) fork.engine.fleet.add(node);
+      await furnish(fork.engine.api.cluster, { defaultClass: true });
+      await fork.settle();
+      const studio = new Studio(fork);
+      const result = await script(studio);
+      return {
+        reel: { label, beats: studio.recorder.takes.map(({ what, why, changed }) => ({ what, why, changed })) },
+        result,
+      };
+    } finally {
+      await fork.close();
+    }
+  }
+
+  get recorder(): Recorder {
+    invariant(this.rolling, "a tour starts recording before it asks for a shot");
+    return this.rolling;
+  }
+
+  /** What was done before this is the opening state. */
+  startRecording({ nodes }: { nodes: boolean }): void {
+    const { fork } = this;
+    this.rolling = new Recorder(
+      fork.journal,
+      fork.everything(),
+      ({ kind }) => nodes || kind !== Nodes.kind,
+      fork.journal.entries.length,
+    );
+  }
+
+  /** Writes as the user, and gives the position once all that follows has happened. */
+  async act(write: (cluster: Cluster) => Promise<unknown>): Promise<number> {
+    await this.fork.act("user", () => write(this.fork.engine.api.cluster));
+    await this.fork.settle(PAUSE_MS);
+    return this.catchUp();
+  }
+
+  apply(...manifests: object[]): Promise<number> {
+    return this.act(() => applyAll(this.fork.engine.api, manifests as Draft[], NAMESPACE));
+  }
+
+  async wait(durationMs: number): Promise<number> {
+    await this.fork.engine.advance(durationMs);
+    await this.fork.settle();
+    return this.catchUp();
+  }
+
+  /** The first position after `start` at which a card changes to meet the test. */
+  firstAfter(start: number, test: (card: Card) => boolean): number {
+    const position = this.recorder.takes.findIndex(({ changed }, index) => index > start && changed.some(test));
+    invariant(position >= 0, "the engine does what a tour's caption says");
+    return position;
+  }
+
+  eventsOfClaim(name: string): string[] {
+    return this.fork
+      .all(Events)
+      .filter(({ involvedObject }) => involvedObject.kind === Claims.kind && involvedObject.name === name)
+      .map(({ reason, message }) => `${reason} on claim ${name}: ${message}`);
+  }
+
+  private catchUp(): number {
+    this.rolling?.catchUp();
+    return this.rolling?.position ?? 0;
+  }
+}
+
+/** The shots of one reel's step, given the position at which each step ends. */
+export function shotOf(ends: number[], step: number, reel = 0): Shot {
+  return { reel, start: ends[step - 1] ?? 0, end: ends[step] ?? 0 };
+}

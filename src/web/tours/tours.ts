@@ -1,0 +1,21 @@
+import { UserError } from "../../kube/errors.js";
+import type { Film } from "../shapes.js";
+import { deadNodeTour } from "./dead-node.js";
+import { firstConsumerTour } from "./first-consumer.js";
+import { reservationTour } from "./reservation.js";
+import { type Policy, retentionTour } from "./retention.js";
+
+const TOURS = new Map<string, (policy: Policy) => Promise<Film>>([
+  ["retention", retentionTour],
+  ["reservation", reservationTour],
+  ["first-consumer", firstConsumerTour],
+  ["dead-node", deadNodeTour],
+]);
+
+/** Runs a tour in clusters of its own, which have nothing to do with the one on the map. */
+export function tourNamed(name = "", policy = "Delete"): Promise<Film> {
+  const tour = TOURS.get(name);
+  if (!tour) throw new UserError(`there is no tour "${name}"; the tours are ${[...TOURS.keys()].join(", ")}`);
+  if (policy !== "Retain" && policy !== "Delete") throw new UserError("the reclaim policy is Retain or Delete");
+  return tour(policy);
+}
