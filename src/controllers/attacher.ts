@@ -11,7 +11,7 @@ import {
   withoutFinalizer,
 } from "../kube/metadata.js";
 import type { CsiVolumeSource, PersistentVolume, StringMap, VolumeAttachment } from "../kube/objects.js";
-import { hasReason, notFound } from "../kube/status.js";
+import { conflict, hasReason, notFound } from "../kube/status.js";
 import { attachmentNameOf, capabilityOf, mayHaveMounted, uniqueNameOf } from "../rules/attachment.js";
 import { csiSourceOf } from "../rules/in-tree.js";
 import { type Controller, on } from "../runtime/controller.js";
@@ -119,25 +119,31 @@ function attach(attachment: VolumeAttachment, driver: Driver, view: View): Effec
     volumeContext: disk.volumeAttributes,
   };
   // Both finalizers come first, so that what the driver does is always undone.
-  return ensure(Volumes, volume, withFinalizer(volume, finalizer), cause, () =>
-    ensure(
-      Attachments,
-      attachment,
-      withAnnotations(withFinalizer(attachment, finalizer), { [NODE_ID]: nodeId }),
-      cause,
-      (held) =>
-        withSecret(driver, disk.controllerPublishSecretRef, (secrets) =>
-          attempt(
-            [
-              call(driver, "controllerPublishVolume", { ...request, secrets }, cause, ({ publishContext }) =>
-                ensureStatus(Attachments, held, { attached: true, attachmentMetadata: publishContext }, cause),
-              ),
-            ],
-            (error) => [...undoStrayAttachment(nodeHoldingDisk(error), disk, driver, secrets), retry(error)],
+  const hold = (): Effect[] =>
+    ensure(Volumes, volume, withFinalizer(volume, finalizer), cause, () =>
+      ensure(
+        Attachments,
+        attachment,
+        withAnnotations(withFinalizer(attachment, finalizer), { [NODE_ID]: nodeId }),
+        cause,
+        (held) =>
+          withSecret(driver, disk.controllerPublishSecretRef, (secrets) =>
+            attempt(
+              [
+                call(driver, "controllerPublishVolume", { ...request, secrets }, cause, ({ publishContext }) =>
+                  ensureStatus(Attachments, held, { attached: true, attachmentMetadata: publishContext }, cause),
+                ),
+              ],
+              (error) => [...undoStrayAttachment(nodeHoldingDisk(error), disk, driver, secrets), retry(error)],
+            ),
           ),
-        ),
-    ),
-  );
+      ),
+    );
+  // A volume that has gone unseen would leave an attachment that can never be undone.
+  const isSame = (live?: PersistentVolume): boolean =>
+    live?.metadata.resourceVersion === volume.metadata.resourceVersion;
+  const changed = retry(conflict(Volumes, volume.metadata.name, "it has changed"));
+  return [readFresh(Volumes, volume.metadata.name, (live) => (isSame(live) ? hold() : [changed]))];
 }
 
 function detach(attachment: VolumeAttachment, driver: Driver, view: View): Effect[] {

@@ -52,7 +52,10 @@ export class History<Owner extends Revised> {
     const { template } = owner.spec;
     for (let collisions = 0; ; collisions++) {
       const hash = templateHash(template, collisions);
-      if (view.get(Revisions, keyFor(namespace, `${name}-${hash}`))) continue;
+      const namesake = view.get(Revisions, keyFor(namespace, `${name}-${hash}`));
+      // One that an earlier owner of this name has left is no collision: a second name would restart every pod.
+      if (namesake && sameTemplate(templateIn(namesake), template)) return next(namesake);
+      if (namesake) continue;
       const labels = { ...template.metadata?.labels, [this.hashLabel]: hash };
       const metadata = {
         name: `${name}-${hash}`,
