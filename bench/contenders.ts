@@ -101,7 +101,11 @@ export function launchStowage(): Promise<Contender> {
 }
 
 /** Its keys and certificates are made before the clock starts, and its controllers' rate limits are lifted. */
-export function launchKubernetes({ controllers = true, extraFlags = [] as string[] } = {}): Promise<Contender> {
+export function launchKubernetes({
+  controllers = true,
+  extraFlags = [] as string[],
+  controllerFlags = [] as string[],
+} = {}): Promise<Contender> {
   return contend(async (folder) => {
     const [etcdPort, peerPort, port] = [await freePort(), await freePort(), await freePort()];
     const credentials = newCredentials();
@@ -149,6 +153,7 @@ export function launchKubernetes({ controllers = true, extraFlags = [] as string
         "--kube-api-qps=10000",
         "--kube-api-burst=10000",
         `--flex-volume-plugin-dir=${join(folder, "flex")}`,
+        ...controllerFlags,
       ]);
     };
   });
