@@ -14,7 +14,7 @@ const SEEDS = ["healthy-shop.yaml", "orphaned-statefulset-claims.yaml"];
 const SHARED_KINDS = ["Node", "CSINode", "CSIDriver", "StorageClass"];
 
 /** A namespace of a real cluster over and over, with its pods, volumes and attachments, but without its events. */
-function largeCluster(): object {
+export function largeCluster(): object {
   const objects = SEEDS.flatMap((name) =>
     parseManifests(readFileSync(join(ROOT, "test/captures", name), "utf8"), name),
   );

@@ -72,6 +72,15 @@ export const PROMTOOL: Program = {
   deb: "promtool",
 };
 
+/** It needs too many libraries to run from an unpacked package, so only root can have it installed. */
+export const CHROMIUM: Program = {
+  name: "chromium",
+  wanted: "Chromium",
+  versionArguments: ["--version"],
+  version: /^Chromium \d/m,
+  apt: "chromium",
+};
+
 function output(file: string, words: string[]): string {
   const { stdout, stderr } = spawnSync(file, words, { encoding: "utf8", timeout: 20_000 });
   return `${stdout ?? ""}${stderr ?? ""}`;

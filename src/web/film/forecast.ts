@@ -1,8 +1,11 @@
+import { Claims, SnapshotContents, Volumes } from "../../kube/kinds.js";
+import { splitKey } from "../../kube/metadata.js";
 import type { Fork } from "../../plan/fork/fork.js";
+import { startsDeletion } from "../../plan/fork/journal.js";
 import { isGrave, type Preview, type VolumeFate } from "../../plan/preview.js";
 import { summaryOf } from "../../plan/report/wording.js";
 import { idOf } from "../map/card.js";
-import { diskCardId } from "../map/names.js";
+import { counted, diskCardId } from "../map/names.js";
 import type { Card, Forecast, Step } from "../shapes.js";
 import { Recorder, type Take } from "./recorder.js";
 import { scopeOf } from "./scope.js";
@@ -17,10 +20,33 @@ interface Rehearsal {
 const MOST_REASONS = 2;
 const PARTIAL = "The animation shows only part of what is involved, the gravest first. The list of fates is complete.";
 
-function fateOverride({ disk, fate }: VolumeFate, note = ""): [string, Partial<Card>] {
+function fateOverride({ disk, fate, claim }: VolumeFate, note = ""): [string, Partial<Card>] {
   const status = fate.replace(/^./, (letter) => letter.toUpperCase()).replace("-", " ");
   const tone = isGrave(fate) ? "bad" : fate === "unknown" ? "unknown" : "waiting";
-  return [diskCardId(disk), { status, tone, measure: note }];
+  return [
+    diskCardId(disk),
+    { status, tone, measure: note, remark: claim ? `data of ${splitKey(claim).name}` : undefined },
+  ];
+}
+
+/** A disk that is going in any case is not this preview's doing, but must not be headlined as untouched. */
+function headlineOf(preview: Preview): string {
+  const going = new Set(preview.anyway.volumes.filter(({ fate }) => isGrave(fate)).map(({ disk }) => disk)).size;
+  if (going === 0) return summaryOf(preview);
+  const others = summaryOf({ ...preview, untouched: Math.max(preview.untouched - going, 0) });
+  return `${counted(going, "disk")} lost with or without this; ${others}`;
+}
+
+/** A preview goes on to suppose that every pod and node heals. That is worth watching only if storage goes then. */
+function futureMatters({ journal }: Fork, ids: Set<string>): boolean {
+  const storage = [Claims, Volumes, SnapshotContents].map(({ kind }) => kind);
+  return journal.entries.some(
+    (entry) =>
+      entry.phase === "later" &&
+      (!entry.after || startsDeletion(entry)) &&
+      storage.includes(entry.object.kind) &&
+      ids.has(idOf(entry.object)),
+  );
 }
 
 /** One step for each run of takes with the same gist. */
@@ -48,10 +74,10 @@ export function forecastOf({ title, preview, fork, lostNode }: Rehearsal): Forec
   const { ids, isPartial } = scopeOf(fork, preview, lostNode);
   const recorder = new Recorder(fork.journal, fork.origin.everything(), (object) => ids.has(idOf(object)));
   if (lostNode) recorder.mark(`Node ${lostNode} loses power`, []);
-  recorder.catchUp();
+  recorder.catchUp(futureMatters(fork, ids) ? undefined : "later");
   const steps = stepsOf(recorder.takes);
 
-  const summary = summaryOf(preview);
+  const summary = headlineOf(preview);
   const spared = [...recorder.cards.values()].filter(
     ({ id, type, status }) =>
       type === "disk" && status !== "Destroyed" && recorder.takes[0]?.changed.some((card) => card.id === id),

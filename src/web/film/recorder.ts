@@ -3,7 +3,7 @@ import { sameJson } from "../../kube/json.js";
 import { Secrets, Volumes } from "../../kube/kinds.js";
 import type { KubeObject, PersistentVolume } from "../../kube/objects.js";
 import { describeWrite } from "../../plan/chain.js";
-import type { Destruction, Entry, Journal } from "../../plan/fork/journal.js";
+import type { Destruction, Entry, Journal, Phase } from "../../plan/fork/journal.js";
 import { diskIdOf } from "../../rules/disk-identity.js";
 import { idOf } from "../map/card.js";
 import { cardsOf } from "../map/cards.js";
@@ -66,14 +66,14 @@ export class Recorder {
     return this.takes.length - 1;
   }
 
-  catchUp(): void {
+  catchUp(until?: Phase): void {
     const { entries, destructions } = this.journal;
     for (;;) {
       const [entry, destruction] = [entries[this.entriesRead], destructions[this.destructionsRead]];
-      if (destruction && destruction.sequence <= this.entriesRead) {
+      if (destruction && destruction.phase !== until && destruction.sequence <= this.entriesRead) {
         this.destructionsRead++;
         this.destroy(destruction);
-      } else if (entry) {
+      } else if (entry && entry.phase !== until) {
         this.entriesRead++;
         this.write(entry);
       } else return;

@@ -22,7 +22,7 @@ export function nounOf({ type, kind }: Card): string {
 
 /** Cuts generated names down to as much as tells them apart. */
 export function shortened(text: string): string {
-  return text.replace(/\b([0-9a-f]{6})(?:[0-9a-f]{2}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{26,})\b/g, "$1…");
+  return text.replace(/\b([0-9a-f]{8})(?:(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24,})\b/g, "$1…");
 }
 
 export function counted(count: number, noun: string): string {

@@ -56,8 +56,10 @@ function podCard(pod: Pod, workload: KubeObject): Card {
   const { phase = "Pending" } = pod.status ?? {};
   const { nodeName } = pod.spec;
   const owners: Link[] = workload === pod ? [] : [{ type: "owner", to: idOf(workload) }];
+  // Only a preview, looking into the future, has a pod run with no node.
+  const running = nodeName ? phase : "Assumed ready";
   return cardOf(pod, "pod", {
-    status: phase === "Running" && !isReady(pod) ? "Not ready" : phase,
+    status: phase === "Running" ? (isReady(pod) ? running : "Not ready") : phase,
     node: nodeName,
     remark: nodeName ? `on ${nodeName}` : "no node yet",
     links: [...owners, ...claimLinks("mount", claimKeysOf(pod))],

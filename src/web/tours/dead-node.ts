@@ -21,7 +21,7 @@ const STEPS = [
   {
     title: "Evicted, and stuck",
     caption:
-      "The pod is deleted, but only its node could confirm that it has stopped. For all the cluster knows it is still writing, so the set makes no second db-0 and the disk stays attached.",
+      "The pod is deleted, but only its node could confirm that it has stopped. For all the cluster knows it is still writing, so the set makes no replacement and the disk stays attached.",
   },
   {
     title: "Out of service",

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Graph } from "../../map/graph.js";
-import { COLUMNS, COMPACT, type Layout } from "./layout.js";
+import { COMPACT, type Layout } from "./layout.js";
 import { tellingEdges } from "./link-words.js";
 import { type Grid, Wires } from "./wires.js";
 
@@ -20,12 +20,14 @@ interface BoardProps {
 /** Rows are drawn a band at a time, with a band to spare on each side. */
 const BAND = 250;
 const HEADING = 32;
-const NARROWEST = { roomy: 720, compact: 600 };
+const NARROWEST = { roomy: 720, compact: 570 };
+const NARROW_CARD = 165;
 const MOST_LINKS_FROM_A_CARD = 100;
 
-function gridFor(width: number): Grid {
-  const [margin, gap] = [width > 900 ? 24 : 12, Math.round(Math.min(Math.max(width * 0.04 - 6, 20), 64))];
-  const cardWidth = Math.floor((width - 2 * margin - gap * (COLUMNS.length - 1)) / COLUMNS.length);
+function gridFor(width: number, columns: number): Grid {
+  const margin = width > 900 ? 24 : 12;
+  const gap = Math.round(Math.min(Math.max((width / columns) * 0.25 - 20, 20), 96));
+  const cardWidth = Math.floor((width - 2 * margin - gap * (columns - 1)) / columns);
   return { cardWidth, gap, leftOf: (column) => margin + column * (cardWidth + gap) };
 }
 
@@ -34,7 +36,7 @@ export function Board({ label, layout, graph, lit, reveal, drawCard }: BoardProp
   const frame = useRef<HTMLElement>(null);
   const [size, setSize] = useState({ width: 0, height: 0 });
   const [band, setBand] = useState(0);
-  const { metrics, rows, places } = layout;
+  const { metrics, columns, rows, places } = layout;
   useLayoutEffect(() => {
     const element = frame.current as HTMLElement;
     const measure = (): void => setSize({ width: element.clientWidth, height: element.clientHeight });
@@ -53,7 +55,7 @@ export function Board({ label, layout, graph, lit, reveal, drawCard }: BoardProp
 
   const isCompact = metrics === COMPACT;
   const width = Math.max(size.width, isCompact ? NARROWEST.compact : NARROWEST.roomy);
-  const grid = gridFor(width);
+  const grid = gridFor(width, columns.length);
   const top = Math.max(Math.min((band - 1) * BAND, layout.height - size.height - BAND), 0);
   const span = { top, height: Math.min(size.height + 3 * BAND, layout.height - top) };
   const inSight = rows.filter((row) => row.top + metrics.rowHeight >= top && row.top < top + span.height);
@@ -68,14 +70,14 @@ export function Board({ label, layout, graph, lit, reveal, drawCard }: BoardProp
   return (
     <section
       ref={frame}
-      class={`board ${isCompact ? "compact" : ""}`}
+      class={`board ${isCompact ? "compact" : grid.cardWidth < NARROW_CARD ? "narrow" : ""}`}
       aria-label={label}
       // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be within the keyboard's reach
       tabIndex={0}
       onScroll={({ currentTarget }) => setBand(Math.floor(currentTarget.scrollTop / BAND))}
     >
       <div class="columns" style={{ width: `${width}px` }} aria-hidden="true">
-        {COLUMNS.map((title, column) => (
+        {columns.map((title, column) => (
           <span key={title} style={across(column)}>
             {title}
           </span>

@@ -6,22 +6,17 @@ import { Icon } from "../icons.js";
 import { relationsOf } from "./link-words.js";
 
 const MOST_RELATIONS_TOLD = 4;
-/** Names that differ only at the end, as a set's claims do, keep that end when they are cut. */
-const ORDINAL_END = /-\d+$/;
+/** Names that differ only at the end, as a workload's pods and claims do, keep that end when they are cut. */
+const TELLING_END = /-(\d+|[a-z\d]{5})$/;
 
-/** All that a card and its lines show, for those who do not see them. */
-export function spokenFormOf(card: Card, graph?: Graph): string {
-  const relations = graph ? relationsOf(card.id, graph).slice(0, MOST_RELATIONS_TOLD) : [];
+/** What a card's lines and badge show, for those who do not see them. */
+function unseenFactsOf(card: Card, graph: Graph): string {
+  const relations = relationsOf(card.id, graph).slice(0, MOST_RELATIONS_TOLD);
   const facts = [
-    `${nounOf(card)} ${card.name}`,
-    card.status,
-    card.measure !== card.kind && card.measure,
-    card.policy && `policy: ${card.policy.text}`,
-    card.remark,
-    card.alert && `has a finding: ${card.alert}`,
+    ...(card.alert ? [`has a finding: ${card.alert}`] : []),
     ...relations.map(({ words, card: other }) => `${words} ${nounOf(other)} ${other.name}`),
   ];
-  return shortened(facts.filter(Boolean).join(", "));
+  return shortened(facts.join(", "));
 }
 
 export function Status({ card }: { card: Pick<Card, "tone" | "status"> }): JSX.Element {
@@ -33,13 +28,14 @@ export function Status({ card }: { card: Pick<Card, "tone" | "status"> }): JSX.E
   );
 }
 
-export function CardFace({ card }: { card: Card }): JSX.Element {
+export function CardFace({ card, graph }: { card: Card; graph: Graph }): JSX.Element {
   const { type, measure, policy, remark, alert } = card;
   const name = shortened(card.name);
-  const end = ORDINAL_END.exec(name)?.[0] ?? "";
+  const end = TELLING_END.exec(name)?.[0] ?? "";
   return (
     <>
-      <span class="card-line card-name">
+      <span class="unseen">{`${nounOf(card)} ${name},`}</span>
+      <span class="card-line card-name" aria-hidden="true">
         <Icon name={type} />
         <span class="name">
           <span class="cut">{name.slice(0, name.length - end.length)}</span>
@@ -59,8 +55,9 @@ export function CardFace({ card }: { card: Card }): JSX.Element {
         )}
         {remark && <span class="cut">{shortened(remark)}</span>}
       </span>
+      <span class="unseen">{unseenFactsOf(card, graph)}</span>
       {alert && (
-        <span class="alert" data-severity={alert}>
+        <span class="alert" data-severity={alert} aria-hidden="true">
           {{ critical: "!!", warning: "!", info: "i" }[alert]}
         </span>
       )}

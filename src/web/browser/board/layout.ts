@@ -22,12 +22,13 @@ export interface Place {
 
 export interface Layout {
   metrics: Metrics;
+  columns: string[];
   rows: Row[];
   places: Map<string, Place>;
   height: number;
 }
 
-export const COLUMNS = ["Workloads", "Pods", "Claims", "Volumes", "Disks"];
+const COLUMNS = ["Workloads", "Pods", "Claims", "Volumes", "Disks"];
 export const ROOMY: Metrics = { cardHeight: 68, rowHeight: 84, headingHeight: 36 };
 export const COMPACT: Metrics = { cardHeight: 42, rowHeight: 52, headingHeight: 0 };
 
@@ -57,7 +58,7 @@ export function layoutOf(graph: Graph, metrics: Metrics, only?: ReadonlySet<stri
     if (!branches.get(firmest?.parent)?.push(card)) branches.set(firmest?.parent, [card]);
   }
 
-  const layout: Layout = { metrics, rows: [], places: new Map(), height: MARGIN };
+  const layout: Layout = { metrics, columns: COLUMNS, rows: [], places: new Map(), height: MARGIN };
   const addRow = (height: number, heading?: string): Row => {
     const row = { top: layout.height, heading, ids: [] };
     layout.rows.push(row);
@@ -81,4 +82,11 @@ export function layoutOf(graph: Graph, metrics: Metrics, only?: ReadonlySet<stri
     place(root, addRow(metrics.rowHeight));
   }
   return layout;
+}
+
+/** Leaves out the columns on the left that hold nothing. */
+export function trimmed(layout: Layout): Layout {
+  const first = Math.min(...Array.from(layout.places.values(), ({ column }) => column));
+  const places = new Map(Array.from(layout.places, ([id, place]) => [id, { ...place, column: place.column - first }]));
+  return { ...layout, columns: layout.columns.slice(first), places };
 }

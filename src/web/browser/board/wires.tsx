@@ -37,7 +37,7 @@ function routeOf(type: LinkType, from: Place, to: Place, { metrics }: Layout, gr
   }
   const startX = grid.leftOf(from.column) + grid.cardWidth;
   const trunkX = startX + grid.gap * lane.gap;
-  if (to.column - from.column === 1 || type === "template")
+  if (to.column - from.column === 1)
     return [
       [startX, fromY],
       [trunkX, fromY],

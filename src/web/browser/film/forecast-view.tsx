@@ -14,11 +14,9 @@ import { usePlayer } from "./use-player.js";
 
 /** Only an answer with nothing at all to add looks like good news. */
 function verdictOf({ preview: { volumes, snapshots, warnings, limits, anyway }, caveats }: Forecast): Tone {
-  const tones = [...volumes, ...snapshots].map(({ fate }) => toneOfFate(fate));
+  const tones = [...volumes, ...snapshots, ...anyway.volumes, ...anyway.snapshots].map(({ fate }) => toneOfFate(fate));
   const worst = (["bad", "unknown", "waiting"] as const).find((tone) => tones.includes(tone));
-  return (
-    worst ?? ([warnings, limits, caveats, anyway.volumes, anyway.snapshots].flat().length > 0 ? "waiting" : "good")
-  );
+  return worst ?? ([warnings, limits, caveats].flat().length > 0 ? "waiting" : "good");
 }
 
 export function ForecastView({
@@ -40,7 +38,7 @@ export function ForecastView({
   );
   const shot = player.step.shots[0] as Shot;
   const verdict = verdictOf(forecast);
-  const remarks = preview.warnings.length + preview.limits.length;
+  const remarks = preview.warnings.length + preview.limits.length + preview.anyway.snapshots.length;
   return (
     <main>
       <div class="toolbar headline">

@@ -3,8 +3,8 @@ import { useMemo } from "preact/hooks";
 import { Graph } from "../../map/graph.js";
 import type { Card, Reel, Shot } from "../../shapes.js";
 import { Board } from "../board/board.js";
-import { CardFace, spokenFormOf } from "../board/card-face.js";
-import { layoutOf, type Metrics } from "../board/layout.js";
+import { CardFace } from "../board/card-face.js";
+import { layoutOf, type Metrics, trimmed } from "../board/layout.js";
 import { nodesAmong, Zones } from "../board/zones.js";
 import { Notice } from "../notices.js";
 
@@ -30,7 +30,7 @@ interface ScreenProps {
 
 /** A reel's state after one beat, with what the shot has changed so far marked. */
 export function Screen({ reel, shot, beat, metrics, isWhole }: ScreenProps): JSX.Element {
-  const layout = useMemo(() => layoutOf(castOf(reel), metrics), [reel, metrics]);
+  const layout = useMemo(() => trimmed(layoutOf(castOf(reel), metrics)), [reel, metrics]);
   const changesIn = (from: number): Card[] => reel.beats.slice(from, beat + 1).flatMap(({ changed }) => changed);
   const graph = new Graph(new Map(changesIn(0).map((card) => [card.id, card])).values());
   const touched = changesIn(shot.start + 1).map(({ id }) => id);
@@ -40,14 +40,12 @@ export function Screen({ reel, shot, beat, metrics, isWhole }: ScreenProps): JSX
         key={card.id}
         class={`card ${touched.includes(card.id) ? "lit" : ""}`}
         style={box}
-        role="img"
         title={card.name}
-        aria-label={spokenFormOf(card, graph)}
         data-id={card.id}
         data-tone={card.tone}
         data-status={card.status}
       >
-        <CardFace card={card} />
+        <CardFace card={card} graph={graph} />
       </div>
     );
   const cards = [...graph.cards.values()];

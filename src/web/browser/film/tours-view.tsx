@@ -55,7 +55,7 @@ function Tour({ film, params }: { film: Film; params: Params }): JSX.Element {
         <div class="matrix">
           {screens.map((screen) => (
             <div key={screen.reel.label} class="pane">
-              <h3>{screen.reel.label}</h3>
+              <h2>{screen.reel.label}</h2>
               <Screen {...screen} metrics={COMPACT} />
             </div>
           ))}

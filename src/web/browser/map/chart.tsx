@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Card } from "../../shapes.js";
 import { Board } from "../board/board.js";
-import { CardFace, spokenFormOf } from "../board/card-face.js";
+import { CardFace } from "../board/card-face.js";
 import { neighbourOf } from "../board/keyboard.js";
 import type { Layout } from "../board/layout.js";
 import { nodesAmong, Zones } from "../board/zones.js";
@@ -47,13 +47,12 @@ export function Chart({ picture, layout, params }: { picture: Picture; layout: L
         title={card.name}
         data-id={card.id}
         data-tone={card.tone}
-        aria-label={spokenFormOf(card, graph)}
         aria-pressed={card.id === selected?.id}
         tabIndex={!box || card.id === stop ? 0 : -1}
         onKeyDown={(event) => move(event, card.id)}
         onClick={() => amendRoute({ object: card.id === selected?.id ? undefined : card.id, findings: undefined })}
       >
-        <CardFace card={card} />
+        <CardFace card={card} graph={graph} />
       </button>
     );
   const sought = nodes.length > MANY_NODES ? nodes.filter((node) => matches(node, params.search ?? "")) : [];

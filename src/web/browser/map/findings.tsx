@@ -25,9 +25,9 @@ export function FindingNote({ finding }: { finding: Finding }): JSX.Element {
         </a>
         {object.namespace && <span class="muted"> in {object.namespace}</span>}
       </p>
-      <p>{cause}</p>
+      <p>{shortened(cause)}</p>
       <p>
-        <b>Data:</b> {data}
+        <b>Data:</b> {shortened(data)}
       </p>
       <details>
         <summary>Evidence and repair</summary>

@@ -31,7 +31,7 @@ export function Toolbar({ picture, params, tally }: { picture: Picture; params: 
           ref={search}
           type="search"
           aria-label="Search"
-          placeholder="Search names, phases, nodes"
+          placeholder="Name, phase or node"
           value={params.search ?? ""}
           onInput={({ currentTarget }) => amendRoute({ search: currentTarget.value })}
         />

@@ -1,0 +1,155 @@
+import { once } from "node:events";
+import { writeFile } from "node:fs/promises";
+import { request } from "node:http";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { stowageUi } from "../tools/browser.js";
+import { CAPTURES, capture, capturePath } from "./support/captures.js";
+import { run, scratchFolder } from "./support/processes.js";
+
+const SHOP = capturePath("healthy-shop");
+
+async function serve(file) {
+  const { address, stop } = await stowageUi("--from", file);
+  onTestFinished(stop);
+  const ask = (path, query = {}) => fetch(`${address.replace("/?", `/api/${path}?`)}&${new URLSearchParams(query)}`);
+  const map = async () => {
+    let text = "";
+    for await (const piece of (await ask("map")).body.pipeThrough(new TextDecoderStream())) {
+      text += piece;
+      if (text.endsWith("\n\n")) break;
+    }
+    return JSON.parse(/^data: (.*)$/m.exec(text)[1]);
+  };
+  return { address, ask, map, whatIf: async (query) => (await ask("what-if", query)).json() };
+}
+
+async function saved(items) {
+  const file = join(await scratchFolder(), "cluster.json");
+  await writeFile(file, JSON.stringify({ apiVersion: "v1", kind: "List", items }));
+  return file;
+}
+
+test("the page answers only a GET with its token, its own host and its own origin", async () => {
+  const { address } = await serve(SHOP);
+  const statusOf = async (url, options = {}) =>
+    (await once(request(url, options).end(), "response"))[0].resume().statusCode;
+  const { origin } = new URL(address);
+  expect(await statusOf(address, { headers: { origin } })).toBe(200);
+  expect(await statusOf(origin)).toBe(401);
+  expect(await statusOf(`${origin}/api/map?token=${"x".repeat(32)}`)).toBe(401);
+  expect(await statusOf(address, { headers: { host: "elsewhere.invalid" } })).toBe(403);
+  expect(await statusOf(address, { headers: { origin: "http://elsewhere.invalid" } })).toBe(403);
+  expect(await statusOf(address, { method: "POST" })).toBe(405);
+  expect((await fetch(address)).headers.get("content-security-policy")).toMatch(
+    /^default-src 'none'; script-src 'sha256-/,
+  );
+});
+
+test("bad input gets a sentence", async () => {
+  const { address, ask } = await serve(SHOP);
+  const refusalOf = async (path, query) => {
+    const response = await ask(path, query);
+    return `${response.status} ${await response.text()}`;
+  };
+  expect(await refusalOf("what-if", { object: "Pod/shop/cache-0", do: "scale", to: "1" })).toMatch(
+    /^400 .*does not apply/,
+  );
+  expect(await refusalOf("what-if", { object: "StatefulSet/shop/cache", do: "scale", to: "-1" })).toMatch(
+    /^400 .*between 0/,
+  );
+  expect(await refusalOf("what-if", { object: "Pod/shop/absent", do: "delete" })).toMatch(/^400 .*not among/);
+  expect(await refusalOf("tour", { tour: "absent" })).toMatch(/^400 there is no tour/);
+  const clash = await run("stowage", ["ui", "--from", SHOP, "--port", new URL(address).port]);
+  expect([clash.status, clash.stderr]).toEqual([
+    1,
+    expect.stringMatching(/^stowage: cannot serve the web page on port .*\n$/),
+  ]);
+});
+
+test("no secret reaches the page or an exported plan", async () => {
+  const secret = "hunter2";
+  const items = CAPTURES.filter((name) => /healthy|typo|terminating|released/.test(name)).flatMap(capture);
+  for (const item of items) {
+    item.metadata.annotations = {
+      ...item.metadata.annotations,
+      "kubectl.kubernetes.io/last-applied-configuration": secret,
+    };
+    const podSpec = (item.data ?? item).spec?.template?.spec ?? item.spec;
+    for (const container of podSpec?.containers ?? []) container.env = [{ name: "PASSWORD", value: secret }];
+  }
+  const metadata = { name: "login", namespace: "shop" };
+  const unique = [
+    ...new Map(items.map((item) => [`${item.kind} ${item.metadata.namespace} ${item.metadata.name}`, item])).values(),
+  ];
+  const file = await saved([
+    ...unique,
+    { apiVersion: "v1", kind: "Secret", metadata: { ...metadata, uid: "secret" }, data: { key: btoa(secret) } },
+    { apiVersion: "v1", kind: "ConfigMap", metadata: { ...metadata, uid: "map" }, data: { key: secret } },
+  ]);
+  const { ask, map } = await serve(file);
+  const update = await map();
+  const objects = [
+    ...update.changed.map(({ id, standsFor }) => standsFor ?? id),
+    "Secret/shop/login",
+    "ConfigMap/shop/login",
+  ];
+  const answers = await Promise.all([
+    ...objects.map((object) => ask("object", { object })),
+    ask("what-if", { object: "Namespace/shop", do: "delete" }),
+  ]);
+  expect(answers.filter(({ ok }) => !ok)).toHaveLength(2);
+  const command = ["kubectl", "set", "env", "sts/cache", `PASSWORD=${secret}!`, "-n", "shop"];
+  const plan = await run("stowage", ["plan", "--from", file, "-o", "html", "--", ...command]);
+  expect(plan.stdout).toContain("kubectl set env sts/cache …");
+  const sent = [
+    JSON.stringify(update),
+    plan.stdout,
+    ...(await Promise.all(answers.map((answer) => answer.text()))),
+  ].join();
+  expect(sent).toContain("name: PASSWORD");
+  expect(sent.match(new RegExp(`.{0,200}(${secret}|${btoa(secret)})`))?.[0]).toBeUndefined();
+});
+
+test.each([
+  ["a whole file", () => true, "destroyed"],
+  ["a file without volumes", ({ kind }) => kind !== "PersistentVolume", "unknown"],
+])("a what-if on %s says what plan says", async (_, isKept, fate) => {
+  const file = await saved(capture("healthy-shop").filter(isKept));
+  const { preview } = await (await serve(file)).whatIf({ object: "StatefulSet/shop/cache", do: "delete" });
+  const plan = await run("stowage", [
+    "plan",
+    "--from",
+    file,
+    "-o",
+    "json",
+    "--",
+    "kubectl",
+    "delete",
+    "sts",
+    "cache",
+    "-n",
+    "shop",
+  ]);
+  const { command, ...planned } = JSON.parse(plan.stdout);
+  expect(preview).toEqual(planned);
+  expect(preview.volumes.map((volume) => volume.fate)).toEqual([fate, fate]);
+});
+
+test("a disk that is doomed in any case is not headlined as untouched", async () => {
+  const { whatIf } = await serve(capturePath("terminating-held-by-running-pod"));
+  const { summary } = await whatIf({ object: "Node/node-1", do: "lose" });
+  expect(summary).toBe("1 disk lost with or without this; 0 disks untouched");
+});
+
+test("losing a node never calls a disk safe that only this node can reach", async () => {
+  const items = capture("healthy-shop");
+  const volume = items.find(
+    ({ kind, spec }) => kind === "PersistentVolume" && spec.claimRef.name === "data-postgres-0",
+  );
+  const onNode = { key: "kubernetes.io/hostname", operator: "In", values: ["node-1"] };
+  volume.spec.nodeAffinity.required.nodeSelectorTerms = [{ matchExpressions: [onNode] }];
+  const { preview, steps } = await (await serve(await saved(items))).whatIf({ object: "Node/node-1", do: "lose" });
+  expect(preview.volumes).toMatchObject([{ claim: "shop/data-postgres-0", fate: "unknown" }]);
+  expect(steps.map(({ title }) => title)).toContain("Pod postgres-0 is Terminating");
+});
