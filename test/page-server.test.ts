@@ -1,16 +1,17 @@
 import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
-import { request } from "node:http";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { RemoteCluster } from "../src/remote/remote-cluster.js";
 import { stowageUi } from "../tools/browser.js";
 import { CAPTURES, capture, capturePath } from "./support/captures.js";
-import { run, scratchFolder } from "./support/processes.js";
+import { run, scratchFolder, stowageUp } from "./support/processes.js";
 
 const SHOP = capturePath("healthy-shop");
 
-async function serve(file) {
-  const { address, stop } = await stowageUi("--from", file);
+async function serve(file, flag = "--from") {
+  const { address, stop } = await stowageUi(flag, file);
   onTestFinished(stop);
   const ask = (path, query = {}) => fetch(`${address.replace("/?", `/api/${path}?`)}&${new URLSearchParams(query)}`);
   const map = async () => {
@@ -152,4 +153,42 @@ test("losing a node never calls a disk safe that only this node can reach", asyn
   const { preview, steps } = await (await serve(await saved(items))).whatIf({ object: "Node/node-1", do: "lose" });
   expect(preview.volumes).toMatchObject([{ claim: "shop/data-postgres-0", fate: "unknown" }]);
   expect(steps.map(({ title }) => title)).toContain("Pod postgres-0 is Terminating");
+});
+
+test("a user confined to one namespace sees it, is told what is missing, and only ever reads", async () => {
+  const folder = await scratchFolder();
+  await stowageUp(folder, "--memory", "--from", "examples/notes.yaml");
+  const cluster = RemoteCluster.fromKubeconfig({ kubeconfig: join(folder, "kubeconfig") });
+  const methods = new Set();
+  const guard = createServer(async ({ method, url }, response) => {
+    methods.add(method);
+    const [path] = url.split("?");
+    if (path === "/version" || path.includes("/namespaces/default")) {
+      const answer = await cluster.connection.raw({ path });
+      answer.pipe(response.writeHead(answer.statusCode));
+    } else
+      response.writeHead(403).end(JSON.stringify({ kind: "Status", code: 403, reason: "Forbidden", message: "no" }));
+  });
+  await once(guard.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    guard.close().closeAllConnections();
+    cluster.close();
+  });
+  const kubeconfig = join(folder, "confined");
+  await writeFile(
+    kubeconfig,
+    JSON.stringify({
+      clusters: [{ name: "c", cluster: { server: `http://127.0.0.1:${guard.address().port}` } }],
+      users: [{ name: "u", user: {} }],
+      contexts: [{ name: "confined", context: { cluster: "c", user: "u" } }],
+      "current-context": "confined",
+    }),
+  );
+  const { map, whatIf } = await serve(kubeconfig, "--kubeconfig");
+  const object = "PersistentVolumeClaim/default/data-notes-0";
+  const isBound = async () => (await map()).changed.some(({ id, status }) => id === object && status === "Bound");
+  await expect.poll(isBound, { timeout: 60_000 }).toBe(true);
+  expect((await map()).overview.unread).toContain("persistentvolumes");
+  expect((await whatIf({ object, do: "delete" })).preview.volumes).toMatchObject([{ fate: "unknown" }]);
+  expect([...methods]).toEqual(["GET"]);
 });

@@ -12,6 +12,7 @@ import type { Offer, Question } from "./shapes.js";
 
 const MOST_REPLICAS = 1000;
 const MOST_NODES_OFFERED = 3;
+const UNDELETABLE_NAMESPACES = ["default", "kube-system", "kube-public"];
 const SCALABLE: kinds.Kind[] = [kinds.StatefulSets, kinds.Deployments, kinds.ReplicaSets];
 const POLICIES = {
   reclaimPolicy: { kind: kinds.Volumes, path: ["spec", "persistentVolumeReclaimPolicy"] },
@@ -100,7 +101,7 @@ export function offersFor(object: KubeObject, survey: Survey): Offer[] {
       object: idOf(object),
       do: "delete",
     }),
-    ...(namespace
+    ...(namespace && !UNDELETABLE_NAMESPACES.includes(namespace)
       ? [
           offer("Delete its namespace", {
             object: idFor({ kind: kinds.Namespaces.kind, name: namespace }),

@@ -117,11 +117,12 @@ export class Recorder {
     // A workload's count of ready pods only echoes what has just been shown.
     const isEcho = lead?.type === "workload" && lead.tone !== "gone" && lead.tone !== "bad" && before.has(lead.id);
     if (!lead || isEcho) return void this.takes.at(-1)?.changed.push(...changed);
+    const why = cause && shortened(cause.rule);
     const predicate = predicateOf(before.get(lead.id), lead);
     const what = `${nounOf(lead)} ${shortened(lead.name)} ${predicate}`;
     this.takes.push({
       what,
-      why: cause && shortened(cause.rule),
+      why: why?.toLowerCase() === what.toLowerCase() ? undefined : why,
       gist: `${lead.kind} ${predicate.replace(/^(is now \w+).*/, "$1")}`,
       later,
       changed,

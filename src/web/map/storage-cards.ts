@@ -93,7 +93,7 @@ function volumeCards(volume: PersistentVolume, survey: Survey): Card[] {
   const disk = diskCard(volume, survey);
   const phase = volume.status?.phase ?? "Pending";
   const remarks: Partial<Record<typeof hold, string>> = {
-    free: "open to any claim",
+    free: "unclaimed",
     reserved: `for ${name}`,
     released: `${phase === "Bound" ? "to" : "from"} ${name}`,
   };

@@ -46,8 +46,9 @@ function workloadCard(workload: KubeObject): Card {
   return cardOf(workload, "workload", {
     status: wanted === undefined ? active : `${ready}/${wanted} ready`,
     tone: !wanted ? "idle" : ready === wanted ? "good" : "waiting",
-    measure: workload.kind,
-    policy: set?.spec.volumeClaimTemplates?.length ? retentionOf(set) : undefined,
+    ...(set?.spec.volumeClaimTemplates?.length
+      ? { measure: workload.kind, policy: retentionOf(set) }
+      : { remark: workload.kind }),
     links: claimLinks("template", claimKeysInTemplate(workload)),
   });
 }

@@ -53,7 +53,7 @@ export async function reservationTour(): Promise<Film> {
       {
         title: "Without the reservation",
         caption:
-          "The same arrivals, after the claimRef was simply removed. The rival comes first and walks off with the data. Naming the volume does restore no good: only the volume's side can hold a place.",
+          "The same arrivals, after the claimRef was simply removed. The rival comes first and walks off with the data. Claim restore names the volume in vain, since only the volume's side can hold a place.",
         events: cleared.result.ofHeir,
         shots: [{ reel: 1, start: 0, end: cleared.result.ends.at(-1) ?? 0 }],
       },

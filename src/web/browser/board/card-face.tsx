@@ -53,7 +53,11 @@ export function CardFace({ card, graph }: { card: Card; graph: Graph }): JSX.Ele
             <span class="cut">{policy.text}</span>
           </span>
         )}
-        {remark && <span class="cut">{shortened(remark)}</span>}
+        {remark && (
+          <span class="cut" title={remark}>
+            {shortened(remark)}
+          </span>
+        )}
       </span>
       <span class="unseen">{unseenFactsOf(card, graph)}</span>
       {alert && (

@@ -16,8 +16,8 @@ type Point = [x: number, y: number];
 const LANES: Partial<Record<LinkType, { height: number; gap: number }>> = {
   owner: { height: 0.27, gap: 0.3 },
   template: { height: 0.73, gap: 0.55 },
-  request: { height: 0.75, gap: 0.3 },
-  stale: { height: 0.27, gap: 0.65 },
+  request: { height: 0.25, gap: 0.3 },
+  stale: { height: 0.73, gap: 0.65 },
 };
 const MIDDLE = { height: 0.5, gap: 0.5 };
 const CORNER = 7;

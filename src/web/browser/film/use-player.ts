@@ -27,7 +27,9 @@ export function usePlayer({ steps }: Film, asked: string | undefined, startsPlay
   const isStill = matchMedia("(prefers-reduced-motion: reduce)").matches;
   const [isPlaying, setPlaying] = useState(startsPlaying && !isStill);
   // A step that is reached by a link, or backwards, is shown at its end. Only `running` is played beat by beat.
-  const [running, setRunning] = useState<{ index: number; beats: number; isPaused?: boolean }>();
+  const [running, setRunning] = useState<{ index: number; beats: number; isPaused?: boolean } | undefined>(
+    asked ? undefined : { index, beats: 0 },
+  );
   const length = Math.max(...step.shots.map(({ start, end }) => end - start));
   const beats = running?.index === index && !isStill ? running.beats : length;
 
