@@ -34,7 +34,11 @@ export class LocalCluster implements Cluster {
   }
 
   update<T extends KubeObject>(kind: Kind<T>, object: T, options?: WriteOptions): Promise<T> {
-    return this.write(kind, options, (write) => update(write, object.metadata, object).object as T);
+    return this.write(kind, options, (write) => {
+      const updated = update(write, object.metadata, object).object as T;
+      options?.onStaged?.(updated);
+      return updated;
+    });
   }
 
   patch<T extends KubeObject>(kind: Kind<T>, key: string, change: Patch, options?: WriteOptions): Promise<T> {

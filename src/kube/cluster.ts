@@ -11,6 +11,8 @@ export interface WriteOptions {
   /** The field manager that the write is recorded under. */
   manager?: string;
   subresource?: "status" | "finalize";
+  /** A cluster in this process gives an update's result here at once. It is not yet stored, and may never be. */
+  onStaged?(object: KubeObject): void;
 }
 
 export type Patch =

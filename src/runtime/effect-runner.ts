@@ -1,4 +1,4 @@
-import type { Cluster } from "../kube/cluster.js";
+import type { Cluster, WriteOptions } from "../kube/cluster.js";
 import { keyOf } from "../kube/metadata.js";
 import type { KubeObject } from "../kube/objects.js";
 import { hasReason } from "../kube/status.js";
@@ -57,6 +57,9 @@ export class EffectRunner {
         case "together":
           if (!(await this.runTogether(effect.branches))) return false;
           break;
+        case "inOneGo":
+          if (!(await this.runInOneGo(effect.effects))) return false;
+          break;
         case "attempt":
           try {
             if (!(await this.run(effect.effects))) return false;
@@ -78,25 +81,44 @@ export class EffectRunner {
     return results.every((result) => result.status === "fulfilled" && result.value);
   }
 
+  private async runInOneGo(effects: Effect[]): Promise<boolean> {
+    const flushes: Promise<unknown>[] = [];
+    let rest = effects;
+    for (let [first] = rest; first?.type === "update" && this.ports.cacheIsCurrent; [first] = rest) {
+      let staged: KubeObject | undefined;
+      flushes.push(this.performAndReport(first, (object) => (staged = object)));
+      if (!staged) break;
+      rest = [...(first.next?.(staged) ?? []), ...rest.slice(1)];
+    }
+    // An update that was not staged was refused, and ends the list here.
+    await Promise.all(flushes);
+    return this.run(rest);
+  }
+
   private async runWithSequel(effect: Action | Lookup): Promise<boolean> {
+    const result = await this.performAndReport(effect);
+    return effect.next ? this.run(effect.next(result)) : true;
+  }
+
+  private async performAndReport(effect: Action | Lookup, onStaged?: WriteOptions["onStaged"]): Promise<unknown> {
     const { tally } = this.ports;
-    const perform = (): Promise<unknown> => this.perform(effect);
+    const perform = (): Promise<unknown> => this.perform(effect, onStaged);
     const result = await (tally && "cause" in effect ? tally.time(this.controller, effect, perform) : perform());
     if (effect.type === "create" || effect.type === "update" || effect.type === "patch") {
       this.ports.cache.remember(effect.kind, result as KubeObject);
     }
     if ("cause" in effect) this.ports.onPerformed?.({ controller: this.controller, action: effect, result });
-    return effect.next ? this.run(effect.next(result)) : true;
+    return result;
   }
 
-  private async perform(effect: Action | Lookup): Promise<unknown> {
+  private async perform(effect: Action | Lookup, onStaged?: WriteOptions["onStaged"]): Promise<unknown> {
     const { cluster, cache, cacheIsCurrent } = this.ports;
     const manager = this.controller;
     switch (effect.type) {
       case "create":
         return cluster.create(effect.kind, effect.object, { manager });
       case "update":
-        return cluster.update(effect.kind, effect.object, { manager, subresource: effect.subresource });
+        return cluster.update(effect.kind, effect.object, { manager, subresource: effect.subresource, onStaged });
       case "patch":
         return cluster.patch(effect.kind, keyOf(effect.object), effect.patch, {
           manager,

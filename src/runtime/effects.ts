@@ -62,6 +62,7 @@ export type Effect =
   | Lookup
   | Notice
   | { type: "together"; branches: Effect[][] }
+  | { type: "inOneGo"; effects: Effect[] }
   | { type: "attempt"; effects: Effect[]; onFailure(error: unknown): Effect[] }
   | { type: "wake"; atMs: number; purpose: TimerPurpose }
   | { type: "afterwards"; next(): Effect[] }
@@ -178,6 +179,14 @@ export function warn(object: KubeObject, reason: string, message: string): Effec
 export function together(branches: Effect[][]): Effect[] {
   const busy = branches.filter((branch) => branch.length > 0);
   return busy.length > 1 ? [{ type: "together", branches: busy }] : (busy[0] ?? []);
+}
+
+/**
+ * Lets each update follow the last without waiting for the disk, where the cluster is in this process, so that
+ * they share one flush. Their sequels must only make further updates, and must not read the view.
+ */
+export function inOneGo(effects: Effect[]): Effect[] {
+  return effects.length > 0 ? [{ type: "inOneGo", effects }] : [];
 }
 
 /** If one of the effects fails, those of `onFailure` take the place of all that would have followed. */

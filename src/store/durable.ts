@@ -127,8 +127,10 @@ class LevelDisk implements Disk {
 
   async write(revisions: Revision[]): Promise<void> {
     const records = new Map<string, string | undefined>();
-    for (const revision of revisions) {
-      records.set(recordOf(revision), revision.type === "DELETED" ? undefined : jsonOf(revision.object));
+    // Only an object's last state in the batch is stored, so the earlier ones are never serialised.
+    for (const revision of revisions.toReversed()) {
+      const record = recordOf(revision);
+      if (!records.has(record)) records.set(record, revision.type === "DELETED" ? undefined : jsonOf(revision.object));
     }
     try {
       await this.repair();

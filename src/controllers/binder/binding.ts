@@ -3,7 +3,7 @@ import { annotationOf, referenceTo, withAnnotations } from "../../kube/metadata.
 import { Annotation } from "../../kube/names.js";
 import type { PersistentVolume, PersistentVolumeClaim, VolumePhase } from "../../kube/objects.js";
 import { isReservedFor } from "../../rules/volume-match.js";
-import { because, type Cause, type Effect, ensure, ensureStatus } from "../../runtime/effects.js";
+import { because, type Cause, type Effect, ensure, ensureStatus, inOneGo } from "../../runtime/effects.js";
 
 export function setVolumePhase(
   volume: PersistentVolume,
@@ -52,12 +52,13 @@ function markClaimBound(claim: PersistentVolumeClaim, volume: PersistentVolume):
  * that names its claim, and the next look at that claim finishes the job.
  */
 export function bind(volume: PersistentVolume, claim: PersistentVolumeClaim, cause: Cause): Effect[] {
-  return ensure(Volumes, volume, volumeBoundTo(volume, claim), cause, (named) =>
+  const writes = ensure(Volumes, volume, volumeBoundTo(volume, claim), cause, (named) =>
     setVolumePhase(named, "Bound", cause, {
       next: (bound) =>
         ensure(Claims, claim, claimBoundTo(claim, bound.metadata.name), cause, (held) => markClaimBound(held, bound)),
     }),
   );
+  return inOneGo(writes);
 }
 
 /** Frees a volume. A reservation that the user made stays, without its UID. */
