@@ -23,6 +23,10 @@ const DECIMAL_SUFFIXES = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const SYNTAX = /^([+-]?)(\d*)(?:\.(\d*))?([eEinumkKMGTP]*[-+]?\d*)$/;
 const BAD_SYNTAX = "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'";
 
+const REMEMBERED_AMOUNTS = 1024;
+/** A cluster has few sizes, and each is read many times for every write. */
+const recentAmounts = new Map<Quantity, Amount>();
+
 function scaleOf(suffix: string): { format: QuantityFormat; factor: bigint; exponent: number } {
   const decimal = DECIMAL_SUFFIXES.indexOf(suffix);
   if (decimal >= 0) return { format: "decimal", factor: 1n, exponent: (decimal - 3) * 3 };
@@ -39,6 +43,16 @@ function divideUp(dividend: bigint, divisor: bigint): bigint {
 
 /** Reads a quantity as Kubernetes does, rounding away from zero at the ninth decimal place. */
 export function parseQuantity(text: Quantity): Amount {
+  let amount = recentAmounts.get(text);
+  if (!amount) {
+    amount = Object.freeze(readAmount(text));
+    if (recentAmounts.size >= REMEMBERED_AMOUNTS) recentAmounts.clear();
+    recentAmounts.set(text, amount);
+  }
+  return amount;
+}
+
+function readAmount(text: Quantity): Amount {
   const parts = text === "" || text.length > LONGEST_TEXT ? null : SYNTAX.exec(text);
   if (!parts) throw new QuantityError(BAD_SYNTAX);
   const [, sign, whole = "", fraction = "", suffix = ""] = parts;

@@ -3,52 +3,64 @@ import { parseQuantity } from "../kube/quantity.js";
 import { classNameOf } from "./storage-class.js";
 import { fits, isFree, offersModes, volumeModeOf } from "./volume-match.js";
 
-interface Entry {
+/** Volumes of one size. The first by name is last, where taking it moves no other. */
+interface Bin {
   nanos: bigint;
-  name: string;
-  volume: PersistentVolume;
+  volumes: PersistentVolume[];
 }
 
 /** Volumes that differ only in size and labels, smallest first. */
 interface Shelf {
   accessModes: AccessMode[];
-  entries: Entry[];
+  bins: Bin[];
 }
 
 function aisleOf(object: PersistentVolume | PersistentVolumeClaim): string {
   return `${volumeModeOf(object)} ${object.spec.volumeAttributesClassName ?? ""} ${classNameOf(object)}`;
 }
 
-/** The first position at or after which an entry of this size and name belongs. */
-function positionOf(entries: readonly Entry[], nanos: bigint, name: string): number {
+/** The position of the first item that does not come before the one sought. */
+function positionIn<T>(items: readonly T[], comesBefore: (item: T) => boolean): number {
   let low = 0;
-  let high = entries.length;
+  let high = items.length;
   while (low < high) {
     const middle = (low + high) >>> 1;
-    const entry = entries[middle];
-    if (entry && (entry.nanos < nanos || (entry.nanos === nanos && entry.name < name))) low = middle + 1;
+    if (comesBefore(items[middle] as T)) low = middle + 1;
     else high = middle;
   }
   return low;
 }
 
+function positionOfSize(bins: readonly Bin[], nanos: bigint): number {
+  return positionIn(bins, (bin) => bin.nanos < nanos);
+}
+
+function positionOfName({ volumes }: Bin, name: string): number {
+  return positionIn(volumes, ({ metadata }) => metadata.name > name);
+}
+
 /** The volumes that any claim may take, arranged so that finding the smallest fit needs no scan. */
 export class FreeVolumes {
   private readonly aisles = new Map<string, Map<string, Shelf>>();
-  private readonly shelved = new Map<string, { shelf: Shelf; entry: Entry }>();
+  private readonly shelved = new Map<string, { shelf: Shelf; bin: Bin }>();
 
   /** Takes in the latest state of a volume; undefined if it is gone, or is being taken. */
   set(name: string, volume: PersistentVolume | undefined): void {
     const known = this.shelved.get(name);
     if (known) {
-      known.shelf.entries.splice(positionOf(known.shelf.entries, known.entry.nanos, name), 1);
+      const { shelf, bin } = known;
+      bin.volumes.splice(positionOfName(bin, name), 1);
+      if (bin.volumes.length === 0) shelf.bins.splice(positionOfSize(shelf.bins, bin.nanos), 1);
       this.shelved.delete(name);
     }
     if (!volume || !isFree(volume)) return;
     const shelf = this.shelfFor(volume);
-    const entry = { nanos: parseQuantity(volume.spec.capacity.storage).nanos, name, volume };
-    shelf.entries.splice(positionOf(shelf.entries, entry.nanos, name), 0, entry);
-    this.shelved.set(name, { shelf, entry });
+    const { nanos } = parseQuantity(volume.spec.capacity.storage);
+    const position = positionOfSize(shelf.bins, nanos);
+    if (shelf.bins[position]?.nanos !== nanos) shelf.bins.splice(position, 0, { nanos, volumes: [] });
+    const bin = shelf.bins[position] as Bin;
+    bin.volumes.splice(positionOfName(bin, name), 0, volume);
+    this.shelved.set(name, { shelf, bin });
   }
 
   /** For each set of access modes, the smallest volume that fits the claim and is acceptable. */
@@ -57,16 +69,13 @@ export class FreeVolumes {
     acceptable: (volume: PersistentVolume) => boolean = () => true,
   ): PersistentVolume[] {
     const found: PersistentVolume[] = [];
-    for (const { accessModes, entries } of this.aisles.get(aisleOf(claim))?.values() ?? []) {
+    for (const { accessModes, bins } of this.aisles.get(aisleOf(claim))?.values() ?? []) {
       if (!offersModes(accessModes, claim.spec.accessModes)) continue;
       const wanted = parseQuantity(claim.spec.resources.requests.storage).nanos;
-      for (let position = positionOf(entries, wanted, ""); position < entries.length; position++) {
-        const volume = entries[position]?.volume;
-        if (volume && fits(volume, claim) && acceptable(volume)) {
-          found.push(volume);
-          break;
-        }
-      }
+      let volume: PersistentVolume | undefined;
+      for (let position = positionOfSize(bins, wanted); !volume && position < bins.length; position++)
+        volume = bins[position]?.volumes.findLast((candidate) => fits(candidate, claim) && acceptable(candidate));
+      if (volume) found.push(volume);
     }
     return found;
   }
@@ -75,7 +84,7 @@ export class FreeVolumes {
     const aisle = this.aisles.get(aisleOf(volume)) ?? new Map<string, Shelf>();
     this.aisles.set(aisleOf(volume), aisle);
     const accessModes = [...new Set(volume.spec.accessModes)].sort();
-    const shelf = aisle.get(accessModes.join()) ?? { accessModes, entries: [] };
+    const shelf = aisle.get(accessModes.join()) ?? { accessModes, bins: [] };
     aisle.set(accessModes.join(), shelf);
     return shelf;
   }

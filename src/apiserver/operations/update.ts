@@ -81,6 +81,14 @@ export function writablePart(write: Write, old: KubeObject, object: KubeObject):
 
 function withSystemFields(object: KubeObject, { metadata: old }: KubeObject): KubeObject {
   const { metadata } = object;
+  const isAsStored =
+    metadata.uid === old.uid &&
+    metadata.resourceVersion === old.resourceVersion &&
+    metadata.generation === old.generation &&
+    metadata.creationTimestamp === old.creationTimestamp &&
+    metadata.deletionTimestamp === old.deletionTimestamp &&
+    metadata.deletionGracePeriodSeconds === old.deletionGracePeriodSeconds;
+  if (isAsStored) return object;
   return withMetadata(object, {
     uid: metadata.uid ?? old.uid,
     resourceVersion: old.resourceVersion,
@@ -109,6 +117,8 @@ function startsGeneration(
 
 /** Newer times on the same ownership are no reason to write. */
 function changesNothing(object: KubeObject, old: KubeObject): boolean {
+  if (!sameJson(fieldOf(object, "status"), fieldOf(old, "status"))) return false;
+  if (!sameJson(fieldOf(object, "spec"), fieldOf(old, "spec"))) return false;
   if (!sameJson(withMetadata(object, { managedFields: old.metadata.managedFields }), old)) return false;
   const [entries = [], before = []] = [object.metadata.managedFields, old.metadata.managedFields];
   const isOld = (entry: ManagedFieldsEntry): boolean =>
