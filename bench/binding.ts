@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
+import pLimit from "p-limit";
 import { Claims, type Kind, Volumes } from "../src/kube/kinds.js";
+import { keyOf, referenceTo } from "../src/kube/metadata.js";
+import { Annotation } from "../src/kube/names.js";
 import type { Draft, KubeObject, PersistentVolume, PersistentVolumeClaim } from "../src/kube/objects.js";
 import { type Contender, until } from "./contenders.js";
+import { repeat } from "./report.js";
 
 const SIZES = 50;
 const WRITERS = 32;
@@ -79,13 +83,74 @@ export async function firstBound(launch: () => Promise<Contender>): Promise<{ se
   return { seconds, megabytes };
 }
 
-export async function secondsToBind(launch: () => Promise<Contender>, count: number): Promise<number> {
-  const contender = await launch();
+async function bindAll(contender: Contender, count: number): Promise<{ seconds: number; megabytes: number }> {
   await createAll(contender, Volumes, { count, draft: volume, phase: "Available" });
   const startedMs = performance.now();
   await createAll(contender, Claims, { count, draft: claim, phase: "Bound" });
-  const seconds = (performance.now() - startedMs) / 1000;
+  const cost = { seconds: (performance.now() - startedMs) / 1000, megabytes: (await contender.residentBytes()) / 1e6 };
   await checkBindings(contender, count);
+  return cost;
+}
+
+export async function costToBind(
+  launch: () => Promise<Contender>,
+  count: number,
+): Promise<{ seconds: number; megabytes: number }> {
+  const contender = await launch();
+  return bindAll(contender, count).finally(contender.stop);
+}
+
+/** Writes each binding by hand, since Kubernetes would take minutes to make them. */
+async function storeBound({ client }: Contender, count: number): Promise<void> {
+  const markBound = (kind: Kind, object: KubeObject, status = {}): Promise<unknown> =>
+    client.patch(
+      kind,
+      keyOf(object),
+      { type: "merge", body: { status: { phase: "Bound", ...status } } },
+      { subresource: "status" },
+    );
+  await pLimit(WRITERS).map(Array(count).keys(), async (index) => {
+    const [offer, request] = [volume(index * 7), claim(index)];
+    const metadata = { ...request.metadata, annotations: { [Annotation.bindCompleted]: "yes" } };
+    const stored = await client.create(Claims, {
+      ...request,
+      metadata,
+      spec: { ...request.spec, volumeName: offer.metadata.name },
+    });
+    await markBound(
+      Volumes,
+      await client.create(Volumes, { ...offer, spec: { ...offer.spec, claimRef: referenceTo(stored) } }),
+    );
+    await markBound(Claims, stored, { capacity: offer.spec.capacity, accessModes: offer.spec.accessModes });
+  });
+}
+
+/** Seconds from a launch after kill -9 until a stored claim is served, and until a further one is Bound. */
+export async function secondsToReopen(
+  launch: () => Promise<Contender>,
+  count: number,
+): Promise<{ served: number; bound: number }[]> {
+  let contender = await launch();
+  await storeBound(contender, count);
+  let total = count;
+  const times = await repeat(3, async () => {
+    contender = await contender.restart();
+    const { client, launchedAtMs } = contender;
+    const elapsed = (): number => (performance.now() - launchedAtMs) / 1000;
+    const isIn = (kind: Kind<PersistentVolume | PersistentVolumeClaim>, key: string, phase: string): Promise<void> =>
+      until(
+        `${key} to be ${phase}`,
+        async () => (await client.get(kind, key))?.status?.phase === phase,
+        LONGEST_RACE_MS,
+      );
+    await isIn(Claims, "default/claim-0", "Bound");
+    const served = elapsed();
+    const index = total++;
+    await isIn(Volumes, keyOf(await client.create(Volumes, volume(index * 7))), "Available");
+    await isIn(Claims, keyOf(await client.create(Claims, claim(index))), "Bound");
+    return { served, bound: elapsed() };
+  });
+  await checkBindings(contender, total);
   await contender.stop();
-  return seconds;
+  return times;
 }

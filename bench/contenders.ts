@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { mkdtemp, readFile, writeFile } from "node:fs/promises";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
@@ -19,6 +19,8 @@ export interface Contender {
   client: RemoteCluster;
   launchedAtMs: number;
   residentBytes(): Promise<number>;
+  /** Kills it, and launches it again on the same directory. */
+  restart(): Promise<Contender>;
   stop(): Promise<void>;
 }
 
@@ -59,20 +61,30 @@ async function becomesReady(kubeconfig: string): Promise<void> {
   connection.close();
 }
 
-async function contend(
-  prepare: (folder: string) => Promise<(start: (file: string, words: string[]) => void) => Promise<void>>,
-): Promise<Contender> {
+type Launch = (start: (file: string, words: string[]) => void) => Promise<void>;
+
+async function contend(prepare: (folder: string) => Promise<Launch>): Promise<Contender> {
   const folder = await mkdtemp(join(tmpdir(), "stowage-bench-"));
+  return launchIn(folder, await prepare(folder));
+}
+
+async function launchIn(folder: string, launch: Launch): Promise<Contender> {
   const processes: ChildProcess[] = [];
   const killAll = (): void => {
     for (const child of processes) child.kill("SIGKILL");
   };
   process.on("exit", killAll);
-  const launch = await prepare(folder);
   const launchedAtMs = performance.now();
   await launch((file, words) => processes.push(spawn(file, words, { stdio: "ignore" })));
   const kubeconfig = join(folder, "kubeconfig");
   const client = RemoteCluster.fromKubeconfig({ kubeconfig });
+  const end = async (): Promise<void> => {
+    client.close();
+    const ended = processes.filter(({ exitCode }) => exitCode === null).map((child) => once(child, "exit"));
+    process.off("exit", killAll);
+    killAll();
+    await Promise.all(ended);
+  };
   return {
     kubeconfig,
     client,
@@ -81,19 +93,14 @@ async function contend(
       const statuses = await Promise.all(processes.map(({ pid }) => readFile(`/proc/${pid}/status`, "utf8")));
       return statuses.reduce((sum, status) => sum + Number(/VmRSS:\s+(\d+)/.exec(status)?.[1]) * 1024, 0);
     },
-    async stop() {
-      client.close();
-      const ended = processes.filter(({ exitCode }) => exitCode === null).map((child) => once(child, "exit"));
-      process.off("exit", killAll);
-      killAll();
-      await Promise.all(ended);
-      await removeTree(folder);
-    },
+    restart: () => end().then(() => launchIn(folder, launch)),
+    stop: () => end().then(() => removeTree(folder)),
   };
 }
 
 export function launchStowage(): Promise<Contender> {
   return contend(async (folder) => async (start) => {
+    rmSync(join(folder, "kubeconfig"), { force: true });
     start("stowage", ["up", "--dir", folder]);
     await until("the kubeconfig", () => existsSync(join(folder, "kubeconfig")));
     await becomesReady(join(folder, "kubeconfig"));

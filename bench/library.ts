@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import type * as Library from "../src/index.js";
 
 // The built package is what users run.
-const { startCluster }: typeof Library = await import(new URL("../dist/index.js", import.meta.url).href);
+export const { startCluster }: typeof Library = await import(new URL("../dist/index.js", import.meta.url).href);
 
 /** A cluster after this process's first, from the call to a Bound claim. */
 export async function secondsToStart(): Promise<number> {
@@ -30,12 +30,12 @@ export async function secondsToStart(): Promise<number> {
   return seconds;
 }
 
-export async function millisecondsPerReplica(replicas: number): Promise<number> {
-  const cluster = await startCluster();
-  const labels = { app: "db" };
+export function statefulSet(name: string, replicas: number): object {
+  const labels = { app: name };
   const container = { name: "main", image: "db", volumeMounts: [{ name: "data", mountPath: "/data" }] };
   const spec = {
     replicas,
+    persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" },
     podManagementPolicy: "Parallel",
     selector: { matchLabels: labels },
     template: { metadata: { labels }, spec: { containers: [container] } },
@@ -46,8 +46,13 @@ export async function millisecondsPerReplica(replicas: number): Promise<number> 
       },
     ],
   };
+  return { apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name }, spec };
+}
+
+export async function millisecondsPerReplica(replicas: number): Promise<number> {
+  const cluster = await startCluster();
   const startedMs = performance.now();
-  await cluster.apply({ apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name: "db" }, spec });
+  await cluster.apply(statefulSet("db", replicas));
   await cluster.settle();
   const elapsedMs = performance.now() - startedMs;
   assert.equal((await cluster.get("sts/db"))?.status.readyReplicas, replicas);

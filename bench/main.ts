@@ -1,6 +1,7 @@
 import { availableParallelism, cpus } from "node:os";
 import { KUBECTL, type Program, requirePrograms } from "../tools/programs.js";
-import { firstBound, secondsToBind } from "./binding.js";
+import { costToBind, firstBound, secondsToReopen } from "./binding.js";
+import { footprintsUnderChurn } from "./churn.js";
 import { launchKubernetes, launchStowage } from "./contenders.js";
 import { doctorAgainstParsing } from "./doctor.js";
 import { millisecondsPerReplica, secondsToStart } from "./library.js";
@@ -19,6 +20,14 @@ function kubernetesPart(name: string): Program {
   };
 }
 
+async function costOfOurBinding(): Promise<{ seconds: number; megabytes: number }> {
+  const costs = await repeat(3, () => costToBind(launchStowage, CLAIMS));
+  return {
+    seconds: median(costs.map(({ seconds }) => seconds)),
+    megabytes: median(costs.map(({ megabytes }) => megabytes)),
+  };
+}
+
 const RACES: Record<string, () => Promise<void>> = {
   async launch() {
     const pairs = await repeat(5, async () => ({
@@ -32,14 +41,14 @@ const RACES: Record<string, () => Promise<void>> = {
       "Launch to the first Bound claim",
       `Kubernetes ${theirs.toFixed(2)} s, Stowage ${ours.toFixed(2)} s`,
       theirs / ours,
-      { atLeast: 4 },
+      { atLeast: 6 },
     );
     const [large, small] = [middle("theirs", "megabytes"), middle("ours", "megabytes")];
     report(
       "Memory at that moment",
       `Kubernetes ${large.toFixed(0)} MB, Stowage ${small.toFixed(0)} MB`,
       large / small,
-      { atLeast: 3 },
+      { atLeast: 4 },
     );
     const further = median((await repeat(22, secondsToStart)).slice(1));
     report(
@@ -51,11 +60,51 @@ const RACES: Record<string, () => Promise<void>> = {
   },
 
   async bind() {
-    const theirs = await secondsToBind(launchKubernetes, CLAIMS);
-    const ours = median(await repeat(3, () => secondsToBind(launchStowage, CLAIMS)));
+    const theirs = (await costToBind(launchKubernetes, CLAIMS)).seconds;
+    const ours = (await costOfOurBinding()).seconds;
     report(`Bind ${CLAIMS} claims`, `Kubernetes ${theirs.toFixed(1)} s, Stowage ${ours.toFixed(2)} s`, theirs / ours, {
-      atLeast: 20,
+      atLeast: 40,
     });
+  },
+
+  async scale() {
+    const [few, many] = [await costOfOurBinding(), await costToBind(launchStowage, CLAIMS * 10)];
+    for (const [figure, unit] of [
+      ["seconds", "s"],
+      ["megabytes", "MB"],
+    ] as const) {
+      const figures = `5,000: ${few[figure].toFixed(1)} ${unit}, 50,000: ${many[figure].toFixed(1)} ${unit}`;
+      report(`Bind 50,000: ${figure} for each claim`, figures, many[figure] / 10 / few[figure], { atMost: 1.3 });
+    }
+  },
+
+  async reopen() {
+    const [theirs, ours] = [
+      await secondsToReopen(launchKubernetes, 10_000),
+      await secondsToReopen(launchStowage, 10_000),
+    ];
+    for (const [moment, work] of [
+      ["served", "a claim is served"],
+      ["bound", "a new claim is Bound"],
+    ] as const) {
+      const [slow = 0, fast = 0] = [theirs, ours].map((times) => median(times.map((time) => time[moment])));
+      report(`Reopen 10,000: ${work}`, `Kubernetes ${slow.toFixed(2)} s, Stowage ${fast.toFixed(2)} s`, slow / fast, {
+        atLeast: 1,
+      });
+    }
+  },
+
+  async churn() {
+    // Events live for an hour, so the cluster has its full size only after that.
+    const footprints = await footprintsUnderChurn(3);
+    for (const [figure, work] of [
+      ["heapMegabytes", "memory"],
+      ["diskMegabytes", "disk"],
+    ] as const) {
+      const [first = 0, second = 0, third = 0] = footprints.map((footprint) => footprint[figure]);
+      const figures = `by hour: ${[first, second, third].map((size) => size.toFixed(0)).join(", ")} MB`;
+      report(`An hour of churn: ${work}`, figures, third / second, { atMost: 1.05 });
+    }
   },
 
   async plan() {
