@@ -5,6 +5,7 @@ import type { KubeObject } from "../kube/objects.js";
 import { badRequest, StatusError } from "../kube/status.js";
 import { Backend, type BackendOptions } from "./backend.js";
 import { expireEvents } from "./event-expiry.js";
+import { expireHistory } from "./history-expiry.js";
 import { checkSize } from "./limits.js";
 import { LocalCluster } from "./local-cluster.js";
 import { create } from "./operations/create.js";
@@ -25,12 +26,12 @@ export class ApiServer {
   readonly cluster: Cluster;
   /** For the HTTP layer. */
   readonly backend: Backend;
-  private readonly stopExpiry: Cancel;
+  private readonly timers: Cancel[];
 
   constructor(options: BackendOptions) {
     this.backend = new Backend(options);
     this.cluster = new LocalCluster(this.backend);
-    this.stopExpiry = expireEvents(options.store, options.clock);
+    this.timers = [expireEvents, expireHistory].map((start) => start(options.store, options.clock));
   }
 
   /** Applies an untrusted manifest on the server's side, refusing unknown fields. One with only a generateName is created. */
@@ -68,6 +69,6 @@ export class ApiServer {
 
   /** Cancels the server's timers. The store stays open. */
   close(): void {
-    this.stopExpiry();
+    for (const cancel of this.timers) cancel();
   }
 }

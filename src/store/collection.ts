@@ -15,10 +15,12 @@ export type Indexer<T extends KubeObject = KubeObject> = (object: T) => readonly
 
 export const byNamespace: Indexer = ({ metadata }) => [metadata.namespace ?? ""];
 
-/** Each collection remembers at least this many of its latest changes, for watches and paged lists. */
+/** Each collection remembers up to this many of its latest changes, for watches and paged lists. */
 export const HISTORY_LENGTH = 10_000;
 /** It remembers fewer once the large objects that they replaced add up to this many characters. */
 export const HISTORY_BULK = 64 * 2 ** 20;
+/** Compaction leaves this many, so that a quiet watch can resume however far the clock has been pushed. */
+const COMPACTED_LENGTH = 1000;
 /** Forgetting copies the history, so it waits until there is this much of it. */
 const SLACK = 1.25;
 
@@ -118,10 +120,16 @@ export class Collection {
     }
   }
 
-  private forgetOldest(): void {
+  /** Forgets the changes up to a revision, other than the latest few. */
+  compact(revision: number): void {
+    const newer = this.changesAfter(revision)?.length ?? HISTORY_LENGTH;
+    this.forgetOldest(Math.max(newer, COMPACTED_LENGTH));
+  }
+
+  private forgetOldest(keep = HISTORY_LENGTH): void {
     let start = this.history.length;
     this.historyBulk = 0;
-    while (start > 0 && this.history.length - start < HISTORY_LENGTH && this.historyBulk < HISTORY_BULK)
+    while (start > 0 && this.history.length - start < keep && this.historyBulk < HISTORY_BULK)
       this.historyBulk += bulkOf(this.history[--start]?.previous);
     this.forgotten = this.history[start - 1]?.number ?? this.forgotten;
     this.history = this.history.slice(start);

@@ -3,6 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ClassicLevel } from "classic-level";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { expireHistory } from "../apiserver/history-expiry.js";
+import { JumpingClock } from "../embedded/jumping-clock.js";
 import { UserError } from "../kube/errors.js";
 import { openDurableStore } from "./durable.js";
 import { Store } from "./store.js";
@@ -149,4 +151,20 @@ describe("on disk", () => {
     expect([namesIn(reopened), reopened.collection("things").objects.get("a").value]).toEqual([["a", "b", "later"], 0]);
     await reopened.close();
   });
+});
+
+test("old changes are forgotten after five minutes, but never the latest thousand or a younger one", async () => {
+  const store = Store.inMemory();
+  const clock = new JumpingClock({ startMs: 0, flows: false, calm: async () => {} });
+  onTestFinished(expireHistory(store, clock));
+  const write = (count) => Promise.all(Array.from({ length: count }, (_, index) => put(store, "a", index)));
+  const remembers = (count) => store.collection("things").changesAfter(store.revision - count)?.length === count;
+  await write(3000);
+  await clock.jumpTo(300_000);
+  expect(remembers(3000)).toBe(true);
+  await write(2000);
+  await clock.jumpTo(600_000);
+  expect([remembers(2000), remembers(2001)]).toEqual([true, false]);
+  await clock.jumpTo(900_000);
+  expect([remembers(1000), remembers(1001)]).toEqual([true, false]);
 });
