@@ -16,7 +16,7 @@ import { StatusError } from "../kube/status.js";
 import { capabilityOf } from "../rules/attachment.js";
 import { csiSourceOf } from "../rules/in-tree.js";
 import { awaitsNodeResize, resizedStatus, resizeStepOf, wantsMoreRoom } from "../rules/resize.js";
-import { type Controller, on, reading } from "../runtime/controller.js";
+import { type Controller, on } from "../runtime/controller.js";
 import {
   attempt,
   because,
@@ -29,6 +29,7 @@ import {
   retry,
   warn,
 } from "../runtime/effects.js";
+import { claimsByVolume } from "../runtime/indexes.js";
 import type { View } from "../runtime/view.js";
 import { withSecret } from "./secrets.js";
 
@@ -148,7 +149,12 @@ export function resizer(drivers: Drivers): Controller {
     name: "external-resizer",
     watches: [
       on(Claims, ({ object, after }, view) => (concerned(after, view) ? [keyOf(object)] : [])),
-      reading(Volumes),
+      on(Volumes, ({ object }, view) =>
+        view
+          .find(claimsByVolume, object.metadata.name)
+          .filter((claim) => concerned(claim, view))
+          .map(keyOf),
+      ),
     ],
     reconcile(key, view) {
       const claim = view.get(Claims, key);

@@ -85,7 +85,7 @@ export function statefulSets(): Controller {
       members.watch,
       history.watch,
       on(Claims, ({ object, before, after }, view) => {
-        if (after && before?.metadata.ownerReferences === after.metadata.ownerReferences) return [];
+        if (before && after && before.metadata.ownerReferences === after.metadata.ownerReferences) return [];
         return view.find(setsByClaimStem, splitOrdinal(keyOf(object))?.parent ?? "").map(keyOf);
       }),
     ],
