@@ -4,7 +4,17 @@ import { isTerminating, keyFor, unlessEmpty } from "../kube/metadata.js";
 import { Finalizer } from "../kube/names.js";
 import type { Condition, KubeObject, Namespace } from "../kube/objects.js";
 import { type Controller, on, onEach, onEveryKind } from "../runtime/controller.js";
-import { because, create, type Effect, ensure, ensureStatus, finalize, remove, together } from "../runtime/effects.js";
+import {
+  because,
+  create,
+  type Effect,
+  ensure,
+  ensureStatus,
+  finalize,
+  ifUnchanged,
+  remove,
+  together,
+} from "../runtime/effects.js";
 import { namespaceKeys, objectsByNamespace } from "../runtime/indexes.js";
 import type { View } from "../runtime/view.js";
 
@@ -80,7 +90,9 @@ export function namespaceDeletion(): Controller {
         const cause = because(`${object.kind} ${object.metadata.name} is deleted with its namespace`, namespace);
         return [[remove(kind, object, cause, { propagationPolicy: "Background" })]];
       });
-      return deletions.length > 0 ? together(deletions) : reportRemains(namespace, due, view);
+      if (deletions.length === 0) return reportRemains(namespace, due, view);
+      // The contents may be those of a new namespace of this name.
+      return ifUnchanged(Namespaces, namespace, () => together(deletions));
     },
   };
 }

@@ -7,7 +7,7 @@ import { NODES, type World } from "./world.js";
 
 const WATCHES = [
   ...["PersistentVolumeClaim", "PersistentVolume", "Pod", "VolumeAttachment"].flatMap((kind) => [kind, kind]),
-  ...["StatefulSet", "Node", "ConfigMap", "Lease", "VolumeSnapshot", "VolumeSnapshotContent", "every"],
+  ...["StatefulSet", "Node", "ConfigMap", "Namespace", "Lease", "VolumeSnapshot", "VolumeSnapshotContent", "every"],
 ];
 
 const anySeat = (dice) => dice.pick([0, 0, 1]);

@@ -1,6 +1,6 @@
 /* What must hold at every moment. It is judged from the API server's and the driver's side, with none of the product's rules. */
 
-import { Claims, ConfigMaps, Pods, resourceOf, StatefulSets, Volumes } from "../../src/kube/kinds.js";
+import { Claims, ConfigMaps, Namespaces, Pods, resourceOf, StatefulSets, Volumes } from "../../src/kube/kinds.js";
 import { keyOf } from "../../src/kube/metadata.js";
 import type { World } from "./world.js";
 
@@ -24,6 +24,10 @@ export class Safety {
   readonly attachedTo = new Map<string, Set<string>>();
   /** By an owner's UID, the claims that named it when a user deleted it with --cascade=orphan. */
   private readonly orphaned = new Map<string, string[]>();
+  /** The UIDs of owners that a user has deleted with their dependents. */
+  private readonly cascading = new Set<string>();
+  /** The UIDs of claims whose namespace a user has deleted. */
+  private readonly outlawed = new Set<string>();
 
   constructor(private readonly world: World) {
     const listen = (kind, check) => world.store.collection(resourceOf(kind)).listen(check);
@@ -31,6 +35,10 @@ export class Safety {
     listen(Claims, (change) => this.claimChanged(change));
     listen(Pods, ({ object, previous }) => {
       if (object.status.phase === "Running" && previous?.status.phase !== "Running") this.podStarted(object);
+    });
+    listen(Namespaces, ({ object }) => {
+      if (object.metadata.deletionTimestamp)
+        for (const { metadata } of world.all(Claims)) this.outlawed.add(metadata.uid);
     });
     for (const kind of OWNER_KINDS) listen(kind, (change) => this.ownerChanged(change));
     world.callListeners.push((method, request) => this.called(method, request));
@@ -131,6 +139,8 @@ export class Safety {
   }
 
   private collected({ metadata }): void {
+    const namespace = this.world.get(Namespaces, metadata.namespace);
+    if (this.outlawed.has(metadata.uid) || namespace?.metadata.deletionTimestamp) return;
     const owners = metadata.ownerReferences ?? [];
     const isAlive = ({ kind, name, uid }) => {
       const owner = this.world.get(
@@ -158,8 +168,6 @@ export class Safety {
       );
     if (metadata.deletionTimestamp && !metadata.finalizers?.includes("orphan")) this.cascading.add(metadata.uid);
   }
-
-  private readonly cascading = new Set<string>();
 
   private podStarted(pod): void {
     const { kubelet, fleet } = this.world;

@@ -19,8 +19,12 @@ const CASCADES = ["Background", "Foreground", "Orphan"];
 
 const keyIn = (kind, name) => (kind.namespaced ? `${NAMESPACE}/${name}` : name);
 const find = (world: World, kind, name) => world.get(kind, keyIn(kind, name));
-const add = (world: World, kind, manifest) =>
-  world.api.create(kind, kind.namespaced ? make.withMetadata(manifest, { namespace: NAMESPACE }) : manifest);
+function add(world: World, kind, manifest) {
+  if (!kind.namespaced) return world.api.create(kind, manifest);
+  if (!world.get(Kinds.Namespaces, NAMESPACE))
+    void add(world, Kinds.Namespaces, make.object("v1", "Namespace", NAMESPACE));
+  return world.api.create(kind, make.withMetadata(manifest, { namespace: NAMESPACE }));
+}
 /** A user who names what is not there means the newest of its kind, or most acts would come to nothing. */
 const meant = (world: World, kind, name) => (find(world, kind, name) ?? world.all(kind).at(-1))?.metadata.name ?? name;
 const edit = (world: World, kind, name, body) =>
@@ -173,6 +177,7 @@ export const USER_ACTS: Record<string, Act> = {
     choose: (dice) => [dice.pick(CASCADES)],
     run: (world, propagationPolicy) => drop(world, ConfigMaps, "o", { propagationPolicy }),
   },
+  "delete-namespace": { weight: 0.5, choose: () => [], run: (world) => drop(world, Kinds.Namespaces, NAMESPACE) },
   "mark-dead-node-out-of-service": {
     weight: 2,
     choose: (dice) => [dice.pick(NODES)],
