@@ -51,8 +51,8 @@ cluster:
     - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch, update]}
     - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   attach-detach:
-    - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims, pods], verbs: [list, watch]}
-    - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+    - {apiGroups: [""], resources: [persistentvolumeclaims, pods], verbs: [list, watch]}
+    - {apiGroups: [""], resources: [nodes, persistentvolumes], verbs: [get, list, watch]}
     - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
     - {apiGroups: [storage.k8s.io], resources: [csidrivers], verbs: [list, watch]}
     - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch, create, delete]}

@@ -22,8 +22,8 @@ import {
   type Cause,
   create,
   type Effect,
-  ensureStatus,
   note,
+  patchStatus,
   readFresh,
   remove,
   together,
@@ -254,13 +254,9 @@ export class AttachDetach implements Controller {
     const reported = disksOn(node).attached;
     const due = new Set([...attached, ...[...reported].filter((disk) => mayHaveMounted(node, disk))]);
     if (due.size === reported.size && [...due].every((disk) => reported.has(disk))) return [];
-    const volumesAttached = due.size > 0 ? Array.from(due, (name) => ({ name, devicePath: "" })) : undefined;
-    // An update, unlike a patch, is refused if the node has since begun to use a disk that is to be dropped.
-    return ensureStatus(
-      Nodes,
-      node,
-      { ...node.status, volumesAttached },
-      because("the node's attachments have changed", node),
-    );
+    const volumesAttached = due.size > 0 ? Array.from(due, (name) => ({ name, devicePath: "" })) : null;
+    const cause = because("the node's attachments have changed", node);
+    // The node may since have begun to use a disk that the list leaves out.
+    return [patchStatus(Nodes, node, { volumesAttached }, cause, node.metadata.resourceVersion)];
   }
 }

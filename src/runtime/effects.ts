@@ -102,8 +102,17 @@ export function ensureStatus<T extends KubeObject & { status?: object }>(
 }
 
 /** A merge patch of the status, for fields that have one writer while others write the rest. */
-export function patchStatus<T extends KubeObject>(kind: Kind<T>, object: T, status: object, cause: Cause): Effect {
-  const patch: Patch = { type: "merge", body: { metadata: { uid: object.metadata.uid }, status } };
+export function patchStatus<T extends KubeObject>(
+  kind: Kind<T>,
+  object: T,
+  status: object,
+  cause: Cause,
+  resourceVersion?: string,
+): Effect {
+  const patch: Patch = {
+    type: "merge",
+    body: { metadata: { uid: object.metadata.uid, ...(resourceVersion && { resourceVersion }) }, status },
+  };
   return { type: "patch", kind, object, patch, subresource: "status", cause };
 }
 
