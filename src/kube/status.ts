@@ -40,7 +40,16 @@ export class StatusError extends Error {
 
   toStatus(): Status {
     const { message, reason, details, code } = this;
-    return { kind: "Status", apiVersion: "v1", metadata: {}, status: "Failure", message, reason, details, code };
+    return {
+      kind: "Status",
+      apiVersion: "v1",
+      metadata: {},
+      status: "Failure",
+      message,
+      reason: reason || undefined,
+      details,
+      code,
+    };
   }
 }
 

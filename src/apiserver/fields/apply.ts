@@ -61,8 +61,14 @@ function handedOver(live: KubeObject, shape: ObjectShape): FieldSet | undefined 
   }
 }
 
+function byManager(a: ManagedFieldsEntry, b: ManagedFieldsEntry): number {
+  const rank = ({ manager, operation, subresource }: ManagedFieldsEntry): string =>
+    `${manager} ${operation} ${subresource ?? "~"}`;
+  return rank(a) < rank(b) ? -1 : 1;
+}
+
 function refuseConflicts(others: ManagedFieldsEntry[], changed: FieldSet | undefined): void {
-  const conflicts = others.flatMap((entry) => {
+  const conflicts = others.toSorted(byManager).flatMap((entry) => {
     const contested = intersection(fieldsOf(entry), changed);
     if (!contested) return [];
     const subresource = entry.subresource ? ` with subresource "${entry.subresource}"` : "";

@@ -78,7 +78,13 @@ function describeStep(step: string): string {
 
 /** Each member as conflicts name it, such as `.spec.containers[name="main"].image`. */
 export function pathsOf(set: FieldSet, prefix = ""): string[] {
-  const steps = Object.entries(set).filter(([step]) => step !== SELF);
-  const below = steps.flatMap(([step, child]) => pathsOf(child, prefix + describeStep(step))).sort();
-  return prefix && isMember(set) ? [prefix, ...below] : below;
+  const steps = Object.entries(set)
+    .filter(([step]) => step !== SELF)
+    .map(([step, child]) => ({ path: prefix + describeStep(step), child }))
+    .sort((a, b) => (a.path < b.path ? -1 : 1));
+  // The members of each level come before those of the levels below it.
+  return [
+    ...steps.filter(({ child }) => isMember(child)).map(({ path }) => path),
+    ...steps.flatMap(({ path, child }) => pathsOf(child, path)),
+  ];
 }

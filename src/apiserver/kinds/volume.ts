@@ -4,6 +4,7 @@ import { fieldOf, sameJson } from "../../kube/json.js";
 import { isTerminating, withFinalizer } from "../../kube/metadata.js";
 import { Finalizer } from "../../kube/names.js";
 import type { PersistentVolumeSpec, PersistentVolume as Volume } from "../../kube/objects.js";
+import { bytesOf } from "../../kube/quantity.js";
 import { classNameOf } from "../../rules/storage-class.js";
 import type { Behaviour } from "../resource.js";
 import { AGE, abbreviated, text, UNSET, wide } from "../tables/columns.js";
@@ -24,7 +25,10 @@ function validateSpec(spec: PersistentVolumeSpec, at: Field): void {
   const ofCapacity = at.child("capacity");
   ofCapacity.present(spec.capacity);
   if (String(Object.keys(spec.capacity ?? {})) !== "storage") ofCapacity.oneOf(spec.capacity ?? null, ["storage"]);
-  if (spec.capacity?.storage) validatePositive(spec.capacity.storage, ofCapacity.item("storage"));
+  const size = spec.capacity?.storage;
+  if (size?.startsWith("-"))
+    ofCapacity.item("storage").invalid(Number(bytesOf(size)), "must be a valid resource quantity");
+  if (size) validatePositive(size, ofCapacity.item("storage"));
   const ofPolicy = at.child("persistentVolumeReclaimPolicy");
   ofPolicy.oneOf(spec.persistentVolumeReclaimPolicy, ["Delete", "Recycle", "Retain"]);
   const ofAffinity = at.child("nodeAffinity");

@@ -24,7 +24,7 @@ export function create(write: Write, target: Target, body: unknown): KubeObject 
     (why) => undecodable(resource, why),
   );
   if (object.metadata.resourceVersion) {
-    throw new StatusError(500, "InternalError", "resourceVersion should not be set on objects to be created");
+    throw new StatusError(500, "", "resourceVersion should not be set on objects to be created");
   }
   return insert(
     write,

@@ -1,6 +1,6 @@
 import { timestamp } from "../../kube/clock.js";
 import type { DeleteOptions, Propagation } from "../../kube/cluster.js";
-import { Definitions, resourceOf } from "../../kube/kinds.js";
+import { Definitions, Namespaces, resourceOf } from "../../kube/kinds.js";
 import { hasFinalizer, isTerminating, withFinalizer, withMetadata, withoutFinalizer } from "../../kube/metadata.js";
 import { Finalizer } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
@@ -13,6 +13,7 @@ export interface Deleted {
 }
 
 const DEFINITIONS = resourceOf(Definitions);
+const NAMESPACES = resourceOf(Namespaces);
 const CLEANUP = "customresourcecleanup.apiextensions.k8s.io";
 
 export function checkPreconditions(
@@ -60,7 +61,7 @@ function withDeadline(object: KubeObject, { resource, nowMs }: Write, requested:
   const askedMs = deletionTimestamp ? Date.parse(deletionTimestamp) - granted * 1000 : nowMs;
   return withMetadata(object, {
     deletionTimestamp: timestamp(askedMs + seconds * 1000),
-    deletionGracePeriodSeconds: seconds,
+    deletionGracePeriodSeconds: resource.collection === NAMESPACES ? undefined : seconds,
     generation: generation && !deletionTimestamp ? generation + 1 : generation,
   });
 }

@@ -97,7 +97,7 @@ function apply(write: Write, target: Target, body: object, force: boolean): Writ
     },
     (why) => {
       const subject = `${target.namespace ?? ""}/${target.name}; ${resource.apiVersion.replace(/^v1$/, "/v1")}, Kind=${resource.kind}`;
-      return new StatusError(500, "InternalError", `failed to create typed patch object (${subject}): ${why}`);
+      return new StatusError(500, "", `failed to create typed patch object (${subject}): ${why}`);
     },
   );
   const { name, uid, resourceVersion } = object.metadata;
@@ -106,7 +106,7 @@ function apply(write: Write, target: Target, body: object, force: boolean): Writ
       throw conflict(
         resource,
         name,
-        `uid mismatch: the provided object specified UID ${uid}, and no existing object was found`,
+        `uid mismatch: the provided object specified uid ${uid}, and no existing object was found`,
       );
     return { object: insert(write, object), isNew: true };
   }

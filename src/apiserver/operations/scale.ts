@@ -1,8 +1,10 @@
 import type { Patch } from "../../kube/cluster.js";
 import { invariant } from "../../kube/errors.js";
-import { valueAt, withValueAt } from "../../kube/json.js";
+import { sameJson, valueAt, withValueAt } from "../../kube/json.js";
 import type { KubeObject, LabelSelector } from "../../kube/objects.js";
 import { formatLabelSelector } from "../../kube/selector-syntax.js";
+import { compare } from "../fields/compare.js";
+import { dispossess, withEntries } from "../fields/managers.js";
 import type { Resource, ScalePaths, Write } from "../resource.js";
 import { shapeNamed } from "../schema/facts.js";
 import type { ObjectShape } from "../schema/shape.js";
@@ -10,7 +12,7 @@ import { Field } from "../validation/field.js";
 import { decodeAs, decoding, placed, type Target, undecodable } from "./decode.js";
 import { checkPreconditions } from "./delete.js";
 import { invalidPatch, patchedCopy } from "./patch.js";
-import { checkVersion, existing, revise } from "./update.js";
+import { checkVersion, existing, replace, revise } from "./update.js";
 
 interface Scale extends KubeObject {
   spec: { replicas?: number };
@@ -54,7 +56,12 @@ function rescale(write: Write, target: Target, old: KubeObject, scale: Scale): S
   at.refuseIfFaulty(SCALE, metadata.name);
   checkPreconditions(resource, old, { uid: metadata.uid });
   checkVersion(resource, old, metadata.resourceVersion);
-  return scaleOf(resource, revise(write, old, withValueAt(old, pathsOf(resource).specReplicas, spec.replicas ?? 0)));
+  const scaled = withValueAt(old, pathsOf(resource).specReplicas, spec.replicas ?? 0);
+  const before = old.metadata.managedFields ?? [];
+  const entries = dispossess(before, compare(old, scaled, resource.shape));
+  // A Scale leaves a zero out, and tracks the field only while it has a manager. Otherwise it gains none.
+  if (spec.replicas && !sameJson(entries, before)) return scaleOf(resource, revise(write, old, scaled));
+  return scaleOf(resource, replace(write, old, withEntries(scaled, entries)));
 }
 
 export function updateScale(write: Write, target: Target, body: unknown): Scale {

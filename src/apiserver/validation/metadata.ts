@@ -28,20 +28,15 @@ function validateOwners(owners: OwnerReference[] = [], at: Field): void {
     for (const part of ["kind", "name", "uid"] as const)
       if (!owner[part]) at.child(part).invalid("", "must not be empty");
   }
-  const [first, second] = owners.filter(({ controller }) => controller).map(({ kind, name }) => `${kind}/${name}`);
-  if (second) {
-    const found = `Found "true" in references for ${first} and ${second}`;
+  const [first, ...rivals] = owners.filter(({ controller }) => controller).map(({ kind, name }) => `${kind}/${name}`);
+  for (const rival of rivals) {
+    const found = `Found "true" in references for ${first} and ${rival}`;
     at.invalid(owners, `Only one reference can have Controller set to true. ${found}`);
   }
 }
 
-function validateFinalizers(finalizers: string[] = [], at: Field, needDomain: boolean): void {
-  for (const [index, name] of finalizers.entries()) {
-    at.matches(name, qualifiedName);
-    if (needDomain && !name.includes("/") && !STANDARD_FINALIZERS.includes(name)) {
-      at.item(index).invalid(name, "name is neither a standard finalizer name nor is it fully qualified");
-    }
-  }
+function validateFinalizers(finalizers: string[], at: Field): void {
+  for (const name of finalizers) at.matches(name, qualifiedName);
   if (finalizers.includes(Finalizer.orphan) && finalizers.includes(Finalizer.foreground)) {
     at.invalid(finalizers, "finalizer orphan and foregroundDeletion cannot be both set");
   }
@@ -58,8 +53,17 @@ export function validateMetadata(meta: ObjectMeta, at: Field, old: ObjectMeta | 
   if (meta.labels !== old?.labels) validateLabels(meta.labels, at.child("labels"));
   if (meta.annotations !== old?.annotations) validateAnnotations(meta.annotations, at.child("annotations"));
   if (meta.ownerReferences !== old?.ownerReferences) validateOwners(meta.ownerReferences, at.child("ownerReferences"));
-  if (meta.finalizers !== old?.finalizers) validateFinalizers(meta.finalizers, at.child("finalizers"), !isCustom);
-  if (!old) return;
+  const finalizers = meta.finalizers === old?.finalizers ? undefined : meta.finalizers;
+  if (finalizers) validateFinalizers(finalizers, at.child("finalizers"));
+  if (old) validateChange(meta, old, at);
+  if (!finalizers || isCustom) return;
+  at.child("finalizers").each(finalizers, (name, at) => {
+    if (!name.includes("/") && !STANDARD_FINALIZERS.includes(name))
+      at.invalid(name, "name is neither a standard finalizer name nor is it fully qualified");
+  });
+}
+
+function validateChange(meta: ObjectMeta, old: ObjectMeta, at: Field): void {
   const added = old.deletionTimestamp && meta.finalizers?.filter((name) => !old.finalizers?.includes(name));
   if (added && added.length > 0) {
     const found = `found new finalizers []string{${added.map((name) => JSON.stringify(name)).join(", ")}}`;
