@@ -16,6 +16,7 @@ import {
   retry,
   together,
   update,
+  warn,
 } from "../runtime/effects.js";
 import { tagged, untag } from "../runtime/keys.js";
 import type { Index, Transition, View } from "../runtime/view.js";
@@ -27,10 +28,14 @@ type Standing =
 /** Whether an owner is missing only because the cluster is a partial copy of another. */
 export type IsUnread = (owner: OwnerReference, namespace: string | undefined) => boolean;
 
-const NO_OWNERS: readonly string[] = [];
+const NO_UIDS: readonly string[] = [];
 const dependentsByOwner: Index<KubeObject> = {
   kind: undefined,
-  keysOf: ({ metadata }) => metadata.ownerReferences?.map(({ uid }) => uid) ?? NO_OWNERS,
+  keysOf: ({ metadata }) => metadata.ownerReferences?.map(({ uid }) => uid) ?? NO_UIDS,
+};
+const terminatingByUid: Index<KubeObject> = {
+  kind: undefined,
+  keysOf: (object) => (isTerminating(object) ? [object.metadata.uid] : NO_UIDS),
 };
 
 function keyInGraph(object: KubeObject): string {
@@ -55,11 +60,9 @@ function concernedKeys({ object, before, after }: Transition, view: View): strin
   const keys = [keyInGraph(object)];
   const startsWaiting = after && awaitsDependents(after) && !(before && awaitsDependents(before));
   if (!after || startsWaiting) keys.push(...view.find(dependentsByOwner, uid).map(keyInGraph));
-  for (const reference of before?.metadata.ownerReferences ?? []) {
-    const place = locate(reference, object, view);
-    const owner = place && view.get(place.kind, place.key);
-    if (owner && isTerminating(owner)) keys.push(keyInGraph(owner));
-  }
+  // An owner waits for whatever bears its UID, even where the rest of the reference does not lead to it.
+  for (const reference of before?.metadata.ownerReferences ?? [])
+    keys.push(...view.find(terminatingByUid, reference.uid).map(keyInGraph));
   return keys;
 }
 
@@ -114,6 +117,16 @@ function collect(kind: Kind, object: KubeObject, standings: Standing[], view: Vi
   ];
 }
 
+/** A dependent that does not block its owner is still dealt with first: afterwards a lingering owner looks alive. */
+function holdsUp(dependent: KubeObject, owner: KubeObject, view: View): boolean {
+  const isDue = !isTerminating(dependent) && !refuseNamespacedOwners(dependent, view);
+  return (dependent.metadata.ownerReferences ?? []).some((reference) => {
+    if (reference.uid !== owner.metadata.uid) return false;
+    const place = locate(reference, dependent, view);
+    return reference.blockOwnerDeletion || (isDue && place && view.get(place.kind, place.key) === owner);
+  });
+}
+
 function finishDeletion(kind: Kind, owner: KubeObject, view: View): Effect[] {
   const { uid, name, namespace } = owner.metadata;
   if (hasFinalizer(owner, Finalizer.orphan)) {
@@ -139,13 +152,25 @@ function finishDeletion(kind: Kind, owner: KubeObject, view: View): Effect[] {
     ];
   }
   if (!hasFinalizer(owner, Finalizer.foreground)) return [];
-  const blocked = view
-    .find(dependentsByOwner, uid)
-    .some(({ metadata }) =>
-      metadata.ownerReferences?.some((reference) => reference.uid === uid && reference.blockOwnerDeletion),
-    );
+  const blocked = view.find(dependentsByOwner, uid).some((dependent) => holdsUp(dependent, owner, view));
   const cause = because(`the dependents of ${owner.kind} ${name} are gone`, owner);
   return blocked ? [] : [update(kind, withoutFinalizer(owner, Finalizer.foreground), cause)];
+}
+
+/** A cluster-wide object cannot have an owner in a namespace. One that names such an owner is never collected. */
+function refuseNamespacedOwners(object: KubeObject, view: View): Effect[] | undefined {
+  if (object.metadata.namespace) return undefined;
+  const misplaced = (object.metadata.ownerReferences ?? []).flatMap((reference) => {
+    const kind = view.kindNamed(groupKindOf(reference));
+    return kind?.namespaced ? [{ ...reference, of: kind }] : [];
+  });
+  if (misplaced.length === 0) return undefined;
+  return misplaced
+    .filter(({ of, uid }) => [...view.all(of)].some(({ metadata }) => metadata.uid === uid))
+    .map(({ apiVersion, kind, name, uid }) => {
+      const owner = `[${apiVersion}/${kind}, namespace: , name: ${name}, uid: ${uid}]`;
+      return warn(object, "OwnerRefInvalidNamespace", `ownerRef ${owner} does not exist in namespace ""`);
+    });
 }
 
 /** Deletes objects whose owners are all gone, and carries out foreground and orphaning deletions. */
@@ -158,8 +183,9 @@ export function garbageCollector(isUnread: IsUnread = () => false): Controller {
       const kind = view.kindNamed(groupKind);
       const object = kind && view.get(kind, key);
       if (!kind || !object) return [];
-      if (isTerminating(object)) return finishDeletion(kind, object, view);
-      return withStandings(object, view, isUnread, (standings) => collect(kind, object, standings, view));
+      const refusal = refuseNamespacedOwners(object, view);
+      if (isTerminating(object)) return [...(refusal ?? []), ...finishDeletion(kind, object, view)];
+      return refusal ?? withStandings(object, view, isUnread, (standings) => collect(kind, object, standings, view));
     },
   };
 }

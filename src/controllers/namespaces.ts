@@ -20,6 +20,26 @@ import type { View } from "../runtime/view.js";
 
 const DEFAULT_ACCOUNT = "default";
 const ROOT_CERTIFICATE = "kube-root-ca.crt";
+const NO_FAILURES: Condition[] = [
+  {
+    type: "NamespaceDeletionDiscoveryFailure",
+    status: "False",
+    reason: "ResourcesDiscovered",
+    message: "All resources successfully discovered",
+  },
+  {
+    type: "NamespaceDeletionGroupVersionParsingFailure",
+    status: "False",
+    reason: "ParsedGroupVersions",
+    message: "All legacy kube types successfully parsed",
+  },
+  {
+    type: "NamespaceDeletionContentFailure",
+    status: "False",
+    reason: "ContentDeleted",
+    message: "All content successfully deleted, may be waiting on finalization",
+  },
+];
 
 function tally(names: string[], phrase: (name: string, count: number) => string): string {
   const counts = new Map<string, number>();
@@ -54,7 +74,10 @@ function reportRemains(namespace: Namespace, remains: KubeObject[], view: View):
       ? `Some content in the namespace has finalizers remaining: ${finalizers}`
       : "All content-preserving finalizers finished",
   };
-  const conditions = withCondition(withCondition(namespace.status?.conditions, content, view.now()), held, view.now());
+  const conditions = [...NO_FAILURES, content, held].reduce(
+    (earlier, condition) => withCondition(earlier, condition, view.now()),
+    namespace.status?.conditions ?? [],
+  );
   return ensureStatus(
     Namespaces,
     namespace,

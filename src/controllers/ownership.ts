@@ -61,7 +61,7 @@ export class Ownership<Owner extends KubeObject, Dependent extends KubeObject> {
       .filter((orphan) => this.wants(owner, orphan))
       .map((orphan) => {
         const others = orphan.metadata.ownerReferences?.filter((reference) => reference.uid !== uid) ?? [];
-        const adopted = withOwners(orphan, [...others, controllerReferenceTo(owner)]);
+        const adopted = withOwners(orphan, [controllerReferenceTo(owner), ...others]);
         return [
           update(
             this.kind,

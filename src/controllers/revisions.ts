@@ -1,5 +1,5 @@
 import { type Kind, Revisions } from "../kube/kinds.js";
-import { controllerReferenceTo, keyFor } from "../kube/metadata.js";
+import { controllerReferenceTo, isTerminating, keyFor } from "../kube/metadata.js";
 import type { ControllerRevision, KubeObject, PodTemplate, WorkloadSpec } from "../kube/objects.js";
 import type { Watch } from "../runtime/controller.js";
 import { because, create, type Effect, type Next, remove, together, update } from "../runtime/effects.js";
@@ -43,7 +43,8 @@ export class History<Owner extends Revised> {
     const newest = revisions.at(-1);
     const match = revisions.findLast((revision) => sameTemplate(templateIn(revision), owner.spec.template));
     if (match && match === newest) return next(match);
-    if (owner.metadata.deletionTimestamp) return newest ? next(newest) : [];
+    const isDeleted = isTerminating(owner);
+    if (match && isDeleted) return next(match);
     const revision = (newest?.revision ?? 0) + 1;
     const cause = because(`${owner.kind} ${owner.metadata.name} has a new template`, owner);
     if (match) return [update(Revisions, { ...match, revision }, cause, next)];
@@ -66,14 +67,10 @@ export class History<Owner extends Revised> {
       };
       // kubectl sends this data as a strategic merge patch to roll back.
       const data = { spec: { template: { $patch: "replace" as const, ...template } } };
-      return [
-        create(
-          Revisions,
-          { apiVersion: Revisions.apiVersion, kind: Revisions.kind, metadata, data, revision },
-          cause,
-          next,
-        ),
-      ];
+      const draft = { apiVersion: Revisions.apiVersion, kind: Revisions.kind, metadata, data, revision };
+      // A deleted owner still reports on its pods, but makes nothing that would hold up its deletion.
+      if (isDeleted) return next({ ...draft, metadata: { ...owner.metadata, ...metadata } });
+      return [create(Revisions, draft, cause, next)];
     }
   }
 

@@ -40,7 +40,7 @@ export type Deleter =
   { kind: "provisioner"; name: string } | { kind: "host-path"; path: string } | { kind: "nobody"; why: string };
 
 export function deleterOf(volume: PersistentVolume): Deleter {
-  const { csi, hostPath } = volume.spec;
+  const { csi, hostPath, nfs } = volume.spec;
   const provisioner = annotationOf(volume, Annotation.migratedTo) || annotationOf(volume, Annotation.provisionedBy);
   // A CSI volume made by hand is deleted by its driver too, though no annotation says so.
   const name = provisioner || csi?.driver;
@@ -49,6 +49,6 @@ export function deleterOf(volume: PersistentVolume): Deleter {
     if (/\/tmp\/.+/.test(hostPath.path)) return { kind: "host-path", path: hostPath.path };
     return { kind: "nobody", why: `host_path deleter only supports /tmp/.+ but received provided ${hostPath.path}` };
   }
-  const why = `error getting deleter volume plugin for volume "${volume.metadata.name}": no deletable volume plugin matched`;
+  const why = `error getting deleter volume plugin for volume "${volume.metadata.name}": no ${nfs ? "deletable " : ""}volume plugin matched`;
   return { kind: "nobody", why };
 }

@@ -22,9 +22,10 @@ export function binder(paths?: PathReclaimer): Controller {
   return {
     name: "persistentvolume-controller",
     watches: [
-      on(Claims, ({ object }, view) => [
+      on(Claims, ({ object, after }, view) => [
         tagged("claim", keyOf(object)),
         ...taggedKeys("volume", view.find(volumesByClaim, keyOf(object))),
+        ...keysFrom(!after && object.spec.volumeName).map((name) => tagged("volume", name)),
       ]),
       on(Volumes, ({ object, after }, view) => {
         const { name } = object.metadata;

@@ -17,9 +17,10 @@ export function setVolumePhase(
 
 /** The volume as it is once it names the claim. A binding that the user did not ask for is marked as ours. */
 export function volumeBoundTo(volume: PersistentVolume, claim: PersistentVolumeClaim): PersistentVolume {
-  if (volume.spec.claimRef?.uid === claim.metadata.uid) return volume;
+  const isReserved = isReservedFor(volume, claim);
+  if (isReserved && volume.spec.claimRef?.uid) return volume;
   const bound = { ...volume, spec: { ...volume.spec, claimRef: referenceTo(claim) } };
-  return isReservedFor(volume, claim) ? bound : withAnnotations(bound, { [Annotation.boundByController]: "yes" });
+  return isReserved ? bound : withAnnotations(bound, { [Annotation.boundByController]: "yes" });
 }
 
 function claimBoundTo(claim: PersistentVolumeClaim, volumeName: string): PersistentVolumeClaim {

@@ -1,6 +1,6 @@
 import { Claims, StorageClasses, Volumes } from "../../kube/kinds.js";
-import { annotationOf, keyOf, withAnnotations } from "../../kube/metadata.js";
-import { Annotation } from "../../kube/names.js";
+import { annotationOf, hasFinalizer, isTerminating, keyOf, withAnnotations } from "../../kube/metadata.js";
+import { Annotation, Finalizer } from "../../kube/names.js";
 import type { PersistentVolume, PersistentVolumeClaim } from "../../kube/objects.js";
 import { hasFinished } from "../../kube/pods.js";
 import { notFound } from "../../kube/status.js";
@@ -55,9 +55,19 @@ function search(claim: PersistentVolumeClaim, view: View, pool: VolumePool): Eff
     const classed = { ...claim, spec: { ...claim.spec, storageClassName: defaultClass.metadata.name } };
     return [update(Claims, classed, because("a claim that names no class takes the default", defaultClass, claim))];
   }
-  if (delayed && annotationOf(claim, Annotation.selectedNode) === undefined) return [awaitConsumer(claim, view)];
+  if (delayed && annotationOf(claim, Annotation.selectedNode) === undefined)
+    return keepPending(claim, awaitConsumer(claim, view));
   if (className) return askForVolume(claim, className, view);
-  return [note(claim, "FailedBinding", "no persistent volumes available for this claim and no storage class is set")];
+  return keepPending(
+    claim,
+    note(claim, "FailedBinding", "no persistent volumes available for this claim and no storage class is set"),
+  );
+}
+
+/** A Lost claim waits like a new one once a user has removed the mark of its binding. */
+function keepPending(claim: PersistentVolumeClaim, ...events: Effect[]): Effect[] {
+  const status = { ...claim.status, phase: "Pending" as const, accessModes: undefined, capacity: undefined };
+  return [...events, ...ensureStatus(Claims, claim, status, because("the claim has no volume", claim))];
 }
 
 function awaitConsumer(claim: PersistentVolumeClaim, view: View): Effect {
@@ -123,17 +133,18 @@ function describeMismatch(mismatch: Mismatch, volume: PersistentVolume): string 
 }
 
 function bindToNamed(claim: PersistentVolumeClaim, volume: PersistentVolume | undefined): Effect[] {
-  if (!volume) return [];
+  if (!volume) return keepPending(claim);
   const { name } = volume.metadata;
   const cause = because(`the claim asks for volume ${name} by name`, claim, volume);
   if (isReservedFor(volume, claim)) return bind(volume, claim, cause);
-  if (volume.spec.claimRef)
-    return [warn(claim, "FailedBinding", `volume "${name}" already bound to a different claim.`)];
+  if (volume.spec.claimRef) {
+    const taken = warn(claim, "FailedBinding", `volume "${name}" already bound to a different claim.`);
+    return annotationOf(claim, Annotation.boundByController) === undefined ? keepPending(claim, taken) : [taken];
+  }
   const [mismatch] = mismatchesOfNamed(volume, claim);
   if (!mismatch) return bind(volume, claim, cause);
-  return [
-    warn(claim, "VolumeMismatch", `Cannot bind to requested volume "${name}": ${describeMismatch(mismatch, volume)}`),
-  ];
+  const message = `Cannot bind to requested volume "${name}": ${describeMismatch(mismatch, volume)}`;
+  return keepPending(claim, warn(claim, "VolumeMismatch", message));
 }
 
 function checkBinding(claim: PersistentVolumeClaim, view: View): Effect[] {
@@ -149,6 +160,9 @@ function checkBinding(claim: PersistentVolumeClaim, view: View): Effect[] {
     }
     const { claimRef } = volume.spec;
     if (!claimRef || claimRef.uid === claim.metadata.uid) {
+      // A deleted volume goes as soon as it stops naming its claim: Kubernetes mends that only at a resync.
+      const isLeaving = isTerminating(volume) && hasFinalizer(volume, Finalizer.volumeProtection);
+      if (isLeaving && !isReservedFor(volume, claim)) return [];
       return bind(volume, claim, because(`the claim still names volume ${volumeName}`, volume, claim));
     }
     const message = "Two claims are bound to the same volume, this one is bound incorrectly";

@@ -1,12 +1,13 @@
 import type { PathReclaimer } from "../../kube/driver.js";
 import { Claims, Volumes } from "../../kube/kinds.js";
-import { annotationOf, withoutFinalizer } from "../../kube/metadata.js";
+import { annotationOf, isTerminating, keyOf, withoutFinalizer } from "../../kube/metadata.js";
 import { Annotation, Finalizer } from "../../kube/names.js";
 import type { PersistentVolume, PersistentVolumeClaim } from "../../kube/objects.js";
 import { holdOf, isAbandoned } from "../../rules/reclaim.js";
+import { hasCompletedBinding } from "../../rules/storage-class.js";
 import { volumeModeOf } from "../../rules/volume-match.js";
 import { because, becauseGone, type Cause, type Effect, readFresh, update, warn } from "../../runtime/effects.js";
-import { claimKeyOf } from "../../runtime/indexes.js";
+import { claimKeyOf, claimsByVolume } from "../../runtime/indexes.js";
 import type { View } from "../../runtime/view.js";
 import { setVolumePhase, unbind } from "./binding.js";
 import { withMigration } from "./migration.js";
@@ -14,6 +15,15 @@ import { reclaim } from "./reclaim.js";
 
 function isReleased({ status }: PersistentVolume): boolean {
   return status?.phase === "Released" || status?.phase === "Failed";
+}
+
+/** A claimRef with a wrong name still has the UID of a living claim, which will put it right. Its disk must not go. */
+function isAboutToBeMended(volume: PersistentVolume, view: View): boolean {
+  const isHolder = (claim: PersistentVolumeClaim): boolean =>
+    claim.metadata.uid === volume.spec.claimRef?.uid &&
+    keyOf(claim) !== claimKeyOf(volume) &&
+    hasCompletedBinding(claim);
+  return !isTerminating(volume) && view.find(claimsByVolume, volume.metadata.name).some(isHolder);
 }
 
 export function reconcileVolume(volume: PersistentVolume, view: View, paths: PathReclaimer | undefined): Effect[] {
@@ -45,6 +55,7 @@ export function reconcileVolume(volume: PersistentVolume, view: View, paths: Pat
       case "bound":
         return setVolumePhase(volume, "Bound", because("the volume and its claim name each other", volume, hold.claim));
       case "released":
+        if (isAboutToBeMended(volume, view)) return [];
         return release(becauseGone(`volume ${volume.metadata.name} is Released`, volume.spec.claimRef?.uid, volume));
       case "passed-over": {
         const cause = because(`the claim went to volume ${hold.claim.spec.volumeName} instead`, hold.claim, volume);

@@ -1,8 +1,16 @@
 import { messageOf } from "../../kube/errors.js";
 import { Claims, Pods } from "../../kube/kinds.js";
-import { isTerminating, keyFor, withMetadata, withOwners } from "../../kube/metadata.js";
+import { isTerminating, keyFor, unlessEmpty, withMetadata, withOwners } from "../../kube/metadata.js";
 import { Label } from "../../kube/names.js";
-import type { ControllerRevision, PersistentVolumeClaim, Pod, StatefulSet, StringMap } from "../../kube/objects.js";
+import type {
+  ControllerRevision,
+  PersistentVolumeClaim,
+  Pod,
+  PodSpec,
+  PodVolume,
+  StatefulSet,
+  StringMap,
+} from "../../kube/objects.js";
 import { hasReason } from "../../kube/status.js";
 import { claimFromTemplate, ownershipOf, templateClaimKeys } from "../../rules/claim-retention.js";
 import {
@@ -33,7 +41,7 @@ function reported(
   const action = `${verb.toLowerCase()} ${subject} in StatefulSet ${set.metadata.name}`;
   const done = subject.startsWith("Claim") ? "success" : "successful";
   return attempt([...effects, note(set, `Successful${verb}`, `${action} ${done}`)], (error) => [
-    ...(hasReason(error, "Conflict")
+    ...(hasReason(error, "Conflict", "AlreadyExists")
       ? []
       : [warn(set, `Failed${verb}`, `${action} failed error: ${messageOf(error)}`)]),
     retry(error),
@@ -48,7 +56,7 @@ export function claimsOfPod(set: StatefulSet, podName: string, view: View): Pers
   return templateClaimKeys(set, podName).flatMap((key) => view.get(Claims, key) ?? []);
 }
 
-export function createMissingClaims(set: StatefulSet, podName: string, view: View): Effect[] {
+function createMissingClaims(set: StatefulSet, podName: string, view: View): Effect[] {
   const { namespace } = set.metadata;
   return (set.spec.volumeClaimTemplates ?? []).flatMap((template) => {
     const claim = claimFromTemplate(set, template, podName);
@@ -86,51 +94,70 @@ export function alignClaimOwners(set: StatefulSet, pod: Pod, view: View): Effect
   });
 }
 
+/** Makes the claims that a pod lacks, and fails for as long as one of the others is being deleted. */
+export function provideClaims(set: StatefulSet, podName: string, view: View): Effect[] {
+  const departing = claimsOfPod(set, podName, view).find(isTerminating);
+  return [
+    ...createMissingClaims(set, podName, view),
+    ...(departing ? [retry(`pvc ${departing.metadata.name} is being deleted`)] : []),
+  ];
+}
+
+function claimVolumes(set: StatefulSet, podName: string): PodVolume[] {
+  return (set.spec.volumeClaimTemplates ?? []).map(({ metadata }) => ({
+    name: metadata?.name ?? "",
+    persistentVolumeClaim: { claimName: `${metadata?.name}-${podName}` },
+  }));
+}
+
+/** The spec with a volume for each claim template, in place of any other of that name. */
+function withClaimVolumes(spec: PodSpec, set: StatefulSet, podName: string): PodSpec {
+  const claimed = claimVolumes(set, podName);
+  const others = (spec.volumes ?? []).filter((volume) => !claimed.some(({ name }) => name === volume.name));
+  return { ...spec, volumes: unlessEmpty([...claimed, ...others]) };
+}
+
+/** Only an adopted pod can fail this. Its volumes cannot be changed, so it holds the set up until it is deleted. */
+export function usesItsClaims(set: StatefulSet, { metadata, spec }: Pod): boolean {
+  return claimVolumes(set, metadata.name).every(({ name, persistentVolumeClaim: wanted }) =>
+    spec.volumes?.some(
+      (volume) => volume.name === name && volume.persistentVolumeClaim?.claimName === wanted?.claimName,
+    ),
+  );
+}
+
 export function createPod(set: StatefulSet, ordinal: number, revision: ControllerRevision, view: View): Effect[] {
   const name = `${set.metadata.name}-${ordinal}`;
-  const departing = claimsOfPod(set, name, view).find(isTerminating);
-  if (departing)
-    return reported(set, "Create", `Pod ${name}`, [retry(`pvc ${departing.metadata.name} is being deleted`)]);
-
   const labels = { ...identityLabels(name, ordinal), [Label.revisionHash]: revision.metadata.name };
   const pod = podFrom(templateIn(revision), set, { name, labels });
-  const claimed = (set.spec.volumeClaimTemplates ?? []).map(({ metadata }) => ({
-    name: metadata?.name ?? "",
-    persistentVolumeClaim: { claimName: `${metadata?.name}-${name}` },
-  }));
-  const volumes = [
-    ...claimed,
-    ...(pod.spec.volumes ?? []).filter((volume) => !claimed.some((taken) => taken.name === volume.name)),
-  ];
   const spec = {
-    ...pod.spec,
+    ...withClaimVolumes(pod.spec, set, name),
     hostname: name,
     subdomain: set.spec.serviceName || undefined,
-    volumes: volumes.length > 0 ? volumes : undefined,
   };
   const cause = because(`StatefulSet ${set.metadata.name} makes Pod ${name}`, set);
-  return [
-    ...createMissingClaims(set, name, view),
-    ...reported(set, "Create", `Pod ${name}`, [
-      create(Pods, { ...pod, spec }, cause, (created) => alignClaimOwners(set, created, view)),
-    ]),
-  ];
+  return reported(set, "Create", `Pod ${name}`, [
+    ...provideClaims(set, name, view),
+    create(Pods, { ...pod, spec }, cause, (created) => alignClaimOwners(set, created, view)),
+  ]);
 }
 
 export function deletePod(set: StatefulSet, pod: Pod, cause: Cause): Effect[] {
   return isTerminating(pod) ? [] : reported(set, "Delete", `Pod ${pod.metadata.name}`, [remove(Pods, pod, cause)]);
 }
 
-/** Mends the labels of an adopted or edited pod, and the owners of its claims. */
+/** Mends the owners of a pod's claims, and the labels and volumes of an adopted or edited pod. */
 export function maintainPod(set: StatefulSet, pod: Pod, ordinal: number, view: View): Effect[] {
   const { name, labels } = pod.metadata;
   const owners = alignClaimOwners(set, pod, view);
-  if (labels?.[Label.podName] === name) return owners;
+  const hasClaims = usesItsClaims(set, pod);
+  if (hasClaims && labels?.[Label.podName] === name)
+    return owners.length > 0 ? reported(set, "Update", `Pod ${name}`, owners) : [];
   const labelled = withMetadata(pod, { labels: { ...labels, ...identityLabels(name, ordinal) } });
-  return [
-    ...reported(set, "Update", `Pod ${name}`, [
-      update(Pods, labelled, because("a set's pod is labelled with its name", pod)),
-    ]),
+  const mended = hasClaims ? labelled : { ...labelled, spec: withClaimVolumes(pod.spec, set, name) };
+  return reported(set, "Update", `Pod ${name}`, [
+    ...(hasClaims ? [] : provideClaims(set, name, view)),
     ...owners,
-  ];
+    update(Pods, mended, because("a set's pod is labelled with its name, and uses its claims", pod)),
+  ]);
 }

@@ -6,7 +6,15 @@ import { belongsToEarlierPod, firstOrdinalOf, wantsOrdinal } from "../../rules/c
 import { because, type Effect, together } from "../../runtime/effects.js";
 import type { View } from "../../runtime/view.js";
 import { MOST_PODS_AT_ONCE } from "../workload-pods.js";
-import { alignClaimOwners, claimsOfPod, createMissingClaims, createPod, deletePod, maintainPod } from "./replica.js";
+import {
+  alignClaimOwners,
+  claimsOfPod,
+  createPod,
+  deletePod,
+  maintainPod,
+  provideClaims,
+  usesItsClaims,
+} from "./replica.js";
 
 /** A set, its pods by ordinal, and the revisions that it is moving from and to. */
 export interface Rollout {
@@ -42,22 +50,37 @@ function firstUpdatedOrdinal(set: StatefulSet): number {
   return firstOrdinalOf(set) + (set.spec.updateStrategy?.rollingUpdate?.partition ?? 0);
 }
 
+/** A rolling update that names no partition has not yet reached the pods that it counts as current. */
+function keepsOldTemplate(set: StatefulSet, ordinal: number): boolean {
+  const { type, rollingUpdate } = set.spec.updateStrategy ?? {};
+  if (type !== "RollingUpdate" || rollingUpdate) return ordinal < firstUpdatedOrdinal(set);
+  return ordinal < firstOrdinalOf(set) + (set.status?.currentReplicas ?? 0);
+}
+
 function stepFor({ set, pods, current, target }: Rollout, ordinal: number, view: View): Step {
   const pod = pods.get(ordinal);
   const name = pod?.metadata.name ?? `${set.metadata.name}-${ordinal}`;
   if (!pod) {
     if (claimsOfPod(set, name, view).some((claim) => belongsToEarlierPod(claim, set, name)))
       return { effects: [], clear: false };
-    return {
-      effects: createPod(set, ordinal, ordinal < firstUpdatedOrdinal(set) ? current : target, view),
-      clear: false,
-    };
+    return { effects: createPod(set, ordinal, keepsOldTemplate(set, ordinal) ? current : target, view), clear: false };
   }
   if (hasFinished(pod))
     return { effects: deletePod(set, pod, because(`Pod ${name} has ended, and is replaced`, pod)), clear: false };
-  const claims = pod.status?.phase === "Pending" && !isTerminating(pod) ? createMissingClaims(set, name, view) : [];
-  const clear = isHealthy(pod, set, view);
-  return { effects: clear || !isOrdered(set) ? [...claims, ...maintainPod(set, pod, ordinal, view)] : claims, clear };
+  const isPending = pod.status?.phase === "Pending";
+  const claims = isPending ? [...provideClaims(set, name, view), ...alignClaimOwners(set, pod, view)] : [];
+  const healthy = isHealthy(pod, set, view);
+  // A write to a claim wakes the set again, and the rest can wait until then.
+  const effects = claims.length > 0 || (isOrdered(set) && !healthy) ? claims : maintainPod(set, pod, ordinal, view);
+  return { effects, clear: healthy && usesItsClaims(set, pod) };
+}
+
+/** Takes the ordinals in batches of 1, 2, 4 and so on. One that fails keeps the later batches from starting. */
+function inGrowingBatches(byOrdinal: Effect[][]): Effect[] {
+  const effects: Effect[] = [];
+  for (let first = 0; first < byOrdinal.length; first = 2 * first + 1)
+    effects.push(...together(byOrdinal.slice(first, 2 * first + 1)));
+  return effects;
 }
 
 function scaleDown(set: StatefulSet, surplus: Pod[], view: View): Effect[] {
@@ -98,15 +121,16 @@ function replaceNext({ set, pods, target }: Rollout, view: View): Effect[] {
 export function advance(rollout: Rollout, view: View): Effect[] {
   const { set, pods } = rollout;
   const branches: Effect[][] = [];
-  for (let ordinal = firstOrdinalOf(set); wantsOrdinal(set, ordinal); ordinal++) {
+  for (let ordinal = firstOrdinalOf(set), busy = 0; wantsOrdinal(set, ordinal); ordinal++) {
     const { effects, clear } = stepFor(rollout, ordinal, view);
-    if (effects.length > 0) branches.push(effects);
-    if ((!clear && isOrdered(set)) || branches.length >= MOST_PODS_AT_ONCE) return together(branches);
+    branches.push(effects);
+    if (effects.length > 0) busy++;
+    if ((!clear && isOrdered(set)) || busy >= MOST_PODS_AT_ONCE) return inGrowingBatches(branches);
   }
   const surplus = [...pods]
     .filter(([ordinal]) => !wantsOrdinal(set, ordinal))
     .sort(([a], [b]) => b - a)
     .map(([, pod]) => pod);
   const updates = isOrdered(set) && surplus.length > 0 ? [] : replaceNext(rollout, view);
-  return [...together(branches), ...scaleDown(set, surplus, view), ...updates];
+  return [...inGrowingBatches(branches), ...scaleDown(set, surplus, view), ...updates];
 }

@@ -33,7 +33,8 @@ function statusOf(
     pods.filter((pod) => !isTerminating(pod) && revisionNameOf(pod) === revision.metadata.name).length;
   const updated = countAt(target);
   const complete =
-    set.spec.updateStrategy?.type !== "OnDelete" && updated >= set.spec.replicas && ready >= set.spec.replicas;
+    set.spec.updateStrategy?.type !== "OnDelete" &&
+    [updated, ready, pods.length].every((count) => count === set.spec.replicas);
   const reached = complete ? target : current;
   return {
     ...set.status,
