@@ -70,9 +70,10 @@ function stepFor({ set, pods, current, target }: Rollout, ordinal: number, view:
   const isPending = pod.status?.phase === "Pending";
   const claims = isPending ? [...provideClaims(set, name, view), ...alignClaimOwners(set, pod, view)] : [];
   const healthy = isHealthy(pod, set, view);
+  const fits = usesItsClaims(set, pod);
   // A write to a claim wakes the set again, and the rest can wait until then.
-  const effects = claims.length > 0 || (isOrdered(set) && !healthy) ? claims : maintainPod(set, pod, ordinal, view);
-  return { effects, clear: healthy && usesItsClaims(set, pod) };
+  const mustWait = (claims.length > 0 && fits) || (isOrdered(set) && !healthy);
+  return { effects: mustWait ? claims : maintainPod(set, pod, ordinal, view), clear: healthy && fits };
 }
 
 /** Takes the ordinals in batches of 1, 2, 4 and so on. One that fails keeps the later batches from starting. */
