@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { launchKubernetes, until } from "../../bench/contenders.js";
 import { Connection } from "../../src/remote/connection.js";
 import { loadTarget } from "../../src/remote/kubeconfig.js";
@@ -5,10 +6,14 @@ import { Client } from "./client.js";
 import { CONTROLLERS } from "./controllers.js";
 import { feed, Mirror } from "./mirror.js";
 
+const PATIENCE_MS = 300_000;
+
 export interface Kubernetes {
   /** A client for a namespace that nobody has had. */
   admit(): Client;
   dismiss(client: Client): void;
+  /** Resolves once the binder has worked through all that it had to do, and has sent its events. */
+  catchUp(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -31,15 +36,38 @@ export async function startKubernetes(): Promise<Kubernetes> {
     mirrors.set(mirror.own, mirror);
     return new Client(connection, mirror);
   };
-  await awaitCollector(admit());
+  const prober = admit();
+  await awaitCollector(prober);
+  const oneProbe = pLimit(1);
+  let [probes, nextProbe] = [0, undefined];
   return {
     admit,
     dismiss: ({ mirror }) => void mirrors.delete(mirror.own),
+    catchUp() {
+      // Those who ask while a probe is on its way share the next one.
+      nextProbe ??= oneProbe(() => {
+        nextProbe = undefined;
+        return awaitBinder(prober, `probe-${++probes}`);
+      });
+      return nextProbe;
+    },
     async stop() {
       connection.close();
       await real.stop();
     },
   };
+}
+
+/** The binder takes claims in order, and sends its events in order. */
+async function awaitBinder(client: Client, name: string): Promise<void> {
+  const spec = {
+    storageClassName: "absent",
+    accessModes: ["ReadWriteOnce"],
+    resources: { requests: { storage: "1" } },
+  };
+  await client.send({ verb: "create", kind: "claim", name, body: { metadata: { name }, spec } });
+  await until("the binder's event", () => `event claim/${name}` in client.mirror.snapshot(), PATIENCE_MS);
+  await client.send({ verb: "delete", kind: "claim", name, body: {} });
 }
 
 /** The garbage collector is the last controller to start work. */
@@ -52,5 +80,6 @@ async function awaitCollector(client: Client): Promise<void> {
   await until(
     "kube-controller-manager",
     () => client.mirror.uidOf("configmap/probe") !== unborn && !client.mirror.snapshot()["configmap/probe"],
+    PATIENCE_MS,
   );
 }

@@ -15,7 +15,7 @@ const AGREED_AT_LAST_MS = 1000;
 const RESYNC_AFTER_MS = [400, 1000, 1500];
 const VERDICT_MS = 2500;
 /** The namespace controller waits five seconds before each look. */
-const VERDICT_ON_NAMESPACE_MS = 10_000;
+const VERDICT_ON_NAMESPACE_MS = 25_000;
 const LONGEST_STEP_MS = 90_000;
 
 /** Gives the next operation, or nothing at the end. */
@@ -50,18 +50,31 @@ function objectKeys({ mirror }: Client): string[] {
 }
 
 /** Waits until Kubernetes rests where Stowage does, or has had every chance to. */
-async function converge(real: Client, settled: Snapshot, judge: Judge, agreedMs: number): Promise<Difference[]> {
+async function converge(
+  kubernetes: Kubernetes,
+  real: Client,
+  settled: Snapshot,
+  judge: Judge,
+  agreedMs: number,
+): Promise<Difference[]> {
   const startMs = performance.now();
   const verdictMs = settled[`namespace/${OWN}`]?.status.phase === "Active" ? VERDICT_MS : VERDICT_ON_NAMESPACE_MS;
-  for (let round = 0, askedMs = startMs; ; ) {
+  for (let round = 0, caughtUpIn = 0, askedMs = startMs; ; ) {
     await sleep(POLL_MS);
     const stillMs = performance.now() - Math.max(askedMs, real.mirror.changedAtMs);
     const isOverdue = performance.now() - startMs > LONGEST_STEP_MS;
     if (stillMs < agreedMs && !isOverdue) continue;
     const found = differences(real.mirror.snapshot(), settled);
     const open = found.filter((difference) => !judge.explain(difference, settled));
-    if (open.length === 0 || isOverdue || (round === RESYNC_AFTER_MS.length && stillMs > verdictMs)) return found;
-    if (round === RESYNC_AFTER_MS.length || stillMs < RESYNC_AFTER_MS[round]) continue;
+    if (open.length === 0 || isOverdue) return found;
+    if (stillMs < (RESYNC_AFTER_MS[round] ?? verdictMs)) continue;
+    // On a busy machine, silence may only mean that Kubernetes is behind.
+    if (round > caughtUpIn) {
+      await kubernetes.catchUp();
+      caughtUpIn = round;
+      continue;
+    }
+    if (round === RESYNC_AFTER_MS.length) return found;
     // Claims compete for volumes in the order of a resync, which is arbitrary. Stowage's winner goes first.
     await resync(real, round++ === 0 ? open.map(({ path }) => path[0]) : objectKeys(real));
     askedMs = performance.now();
@@ -105,13 +118,13 @@ export async function play(
       outcome.steps.push({ operation, answer });
       outcome.fault = await stowage.settle();
       if (outcome.fault || !agrees(differences(answer, ours, ["answer"]))) return outcome;
-      if (!agrees(await converge(real, settled(), judge, AGREED_MS))) return outcome;
+      if (!agrees(await converge(kubernetes, real, settled(), judge, AGREED_MS))) return outcome;
       for (const [key, { status }] of Object.entries(settled()))
         if (status?.phase) outcome.phases.add(`${key.split("/")[0]} ${status.phase}`);
     }
     // What agrees now must not be a state that Kubernetes would leave at its next resync.
     await resync(real, objectKeys(real));
-    agrees(await converge(real, settled(), judge, AGREED_AT_LAST_MS));
+    agrees(await converge(kubernetes, real, settled(), judge, AGREED_AT_LAST_MS));
     return outcome;
   } finally {
     if (isGlobal) await vacate(real);
