@@ -82,11 +82,11 @@ function explainNamespace({ kubernetes, stowage }: Difference): string | undefin
   return namesPods && isSilent && sameJson(others(kubernetes), others(stowage)) ? "namespace-names-pods" : undefined;
 }
 
-function explainDeletedSet({ path: [key, ...field], stowage }: Difference, settled: Snapshot): string | undefined {
+function explainDeletedSet({ path: [key, ...field] }: Difference, settled: Snapshot): string | undefined {
   const [kind, name] = key.split(/[/-]/);
   const set = settled[`set/${name}`];
   if (!set?.metadata.deletionTimestamp) return undefined;
-  if (kind === "revision" && field.length === 0 && stowage === undefined) return "no-revision-once-deleted";
+  if (kind === "revision" && ["", "revision"].includes(String(field))) return "no-revision-once-deleted";
   if (kind !== "set" || field[0] !== "status") return undefined;
   if (field[1].endsWith("Revision")) return "no-revision-once-deleted";
   const hasOrphaned = objectsOf(settled, "revision").some(({ metadata }) => !metadata.ownerReferences);
