@@ -40,6 +40,11 @@ const EVENTS: Record<string, (event: LoneEvent) => boolean> = {
   "lost-races": ({ only, reason }) => only === "kubernetes" && reason.endsWith("(lost race)"),
   "brief-waits": ({ kind, reason, object }) =>
     kind === "claim" && WAITING.includes(reason) && (!object || object.status.phase === "Bound"),
+  "brief-departures": ({ reason, settled }) =>
+    reason.endsWith("(claim is going)") &&
+    !objectsOf(settled, "claim").some(
+      ({ metadata }) => metadata.deletionTimestamp && metadata.name.startsWith("data-"),
+    ),
   "brief-failures": ({ reason, object }) =>
     /^VolumeFailed(Delete|Recycle)$/.test(reason) && (!object || object.status.phase === "Bound"),
   "mismatch-then-taken": ({ only, reason, object, settled }) =>

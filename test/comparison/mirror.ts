@@ -8,7 +8,11 @@ export const RESYNC = "resync";
 const ABSENT_UID = "00000000-0000-4000-8000-000000000000";
 const UIDS = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 const TIMES = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
-const LOST_RACE = /the object has been modified|already exists$|^delete Pod .* not found$/;
+/** Failures that are told apart from others of their reason. */
+const CAUSES = {
+  "lost race": /the object has been modified|already exists$|^delete Pod .* not found$/,
+  "claim is going": /pvc \S+ is being deleted$/,
+};
 const NAME_OF_KIND = new Map(Object.entries(KINDS).map(([name, { kind }]) => [kind, name]));
 
 /** Objects by `kind/name`, and under `event kind/name` the reasons of all the events that each has had. */
@@ -42,7 +46,8 @@ export class Mirror {
   observe({ type, object }): void {
     if (object.kind === Events.kind) {
       const key = `event ${this.keyOf(object.involvedObject.kind, object.involvedObject.name)}`;
-      const reason = LOST_RACE.test(object.message) ? `${object.reason} (lost race)` : object.reason;
+      const cause = Object.keys(CAUSES).find((name) => CAUSES[name].test(object.message));
+      const reason = cause ? `${object.reason} (${cause})` : object.reason;
       if (this.reasons.get(key)?.[reason]) return;
       this.reasons.set(key, { ...this.reasons.get(key), [reason]: true });
     } else {
