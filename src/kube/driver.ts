@@ -224,6 +224,11 @@ export function isFinalFailure(error: unknown): boolean {
   );
 }
 
+/** Whether no earlier call can have succeeded either: an idempotent driver would have answered with what it made then. */
+export function provesNothingWasMade(error: unknown): boolean {
+  return hasDriverCode(error, "InvalidArgument", "OutOfRange", "NotFound", "AlreadyExists", "Unimplemented");
+}
+
 /** The refusal of a second attachment. The specification asks that it name the first node. */
 export function attachedElsewhere(volumeId: string, nodeId: string): DriverError {
   return new DriverError("FailedPrecondition", `volume ${volumeId} is for one node, and node ${nodeId} has it`);

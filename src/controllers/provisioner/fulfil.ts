@@ -1,4 +1,10 @@
-import { type CreatedVolume, type Driver, hasDriverCode, isFinalFailure } from "../../kube/driver.js";
+import {
+  type CreatedVolume,
+  type Driver,
+  hasDriverCode,
+  isFinalFailure,
+  provesNothingWasMade,
+} from "../../kube/driver.js";
 import { messageOf } from "../../kube/errors.js";
 import { Claims, StorageClasses, Volumes } from "../../kube/kinds.js";
 import { annotationOf, isTerminating, keyOf, withAnnotations } from "../../kube/metadata.js";
@@ -33,11 +39,6 @@ export function failure(claim: PersistentVolumeClaim, error: unknown): Effect[] 
 
 function causeOf({ order: { claim, storageClass } }: Entry, live = claim): Cause {
   return because(`class ${storageClass.metadata.name} makes a volume for claim ${keyOf(claim)}`, live, storageClass);
-}
-
-/** An idempotent driver that had made the disk before would have answered with it instead. */
-function provesThereIsNoDisk(error: unknown): boolean {
-  return hasDriverCode(error, "InvalidArgument", "OutOfRange", "NotFound", "AlreadyExists", "Unimplemented");
 }
 
 /**
@@ -124,7 +125,7 @@ export class Fulfilment {
     const isSuperseded =
       this.awaiting &&
       this.view.get(StorageClasses, storageClass.metadata.name)?.metadata.uid !== storageClass.metadata.uid;
-    const isOver = provesThereIsNoDisk(error) || (isFinalFailure(error) && (entry.calls === 1 || isSuperseded));
+    const isOver = provesNothingWasMade(error) || (isFinalFailure(error) && (entry.calls === 1 || isSuperseded));
     return isOver
       ? [...this.book.strike(entry), ...failure(claim, error)]
       : this.amend(entry, () => failure(claim, error));

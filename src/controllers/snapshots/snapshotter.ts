@@ -1,12 +1,18 @@
 import { timestamp } from "../../kube/clock.js";
-import { type Driver, type DriverSnapshot, type Drivers, isFinalFailure } from "../../kube/driver.js";
+import {
+  type Driver,
+  type DriverSnapshot,
+  type Drivers,
+  isFinalFailure,
+  provesNothingWasMade,
+} from "../../kube/driver.js";
 import { messageOf } from "../../kube/errors.js";
 import { SnapshotClasses, SnapshotContents } from "../../kube/kinds.js";
 import { annotationOf, hasFinalizer, isTerminating, withAnnotations, withoutFinalizer } from "../../kube/metadata.js";
 import { Annotation, Finalizer } from "../../kube/names.js";
 import type { VolumeSnapshotContent } from "../../kube/objects.js";
 import { StatusError } from "../../kube/status.js";
-import { type Controller, onEach, reading } from "../../runtime/controller.js";
+import { type Controller, on, reading } from "../../runtime/controller.js";
 import {
   attempt,
   because,
@@ -66,7 +72,16 @@ function markInCreation(
   );
 }
 
-function cut(planned: VolumeSnapshotContent, sourceVolumeId: string, driver: Driver, view: View): Effect[] {
+/** `neverMade` holds the UIDs of contents for which we have made every call, and seen each one fail. */
+function cut(
+  planned: VolumeSnapshotContent,
+  sourceVolumeId: string,
+  driver: Driver,
+  view: View,
+  neverMade: Set<string>,
+): Effect[] {
+  const { uid } = planned.metadata;
+  const isClean = neverMade.delete(uid) || annotationOf(planned, Annotation.snapshotBeingCreated) === undefined;
   const parameters = driverParameters(
     view.get(SnapshotClasses, planned.spec.volumeSnapshotClassName ?? "")?.parameters,
   );
@@ -82,11 +97,14 @@ function cut(planned: VolumeSnapshotContent, sourceVolumeId: string, driver: Dri
           (snapshot) => record(content, snapshot),
         ),
       ]),
-      // Once the driver has surely made nothing, a deleted content has nothing left to wait for.
-      (error) =>
-        isFinalFailure(error) && isTerminating(content)
+      (error) => {
+        const isSurelyAbsent = provesNothingWasMade(error) || (isClean && isFinalFailure(error));
+        if (isSurelyAbsent) neverMade.add(uid);
+        // A deleted content then has nothing left to wait for.
+        return isSurelyAbsent && isTerminating(content)
           ? markInCreation(content, false)
-          : recordFailure(content, view)(error),
+          : recordFailure(content, view)(error);
+      },
     ),
   );
 }
@@ -126,9 +144,16 @@ function finishDeletion(planned: VolumeSnapshotContent, driver: Driver): Effect[
 
 /** Has the given drivers take, look up and delete the snapshots that contents stand for. */
 export function snapshotter(drivers: Drivers): Controller {
+  const neverMade = new Set<string>();
   return {
     name: "csi-snapshotter",
-    watches: [onEach(SnapshotContents), reading(SnapshotClasses)],
+    watches: [
+      on(SnapshotContents, ({ object: { metadata }, after }) => {
+        if (!after) neverMade.delete(metadata.uid);
+        return [metadata.name];
+      }),
+      reading(SnapshotClasses),
+    ],
     reconcile(name, view) {
       const content = view.get(SnapshotContents, name);
       const driver = content && drivers(content.spec.driver);
@@ -145,7 +170,9 @@ export function snapshotter(drivers: Drivers): Controller {
       if (snapshotId && (!source.volumeHandle || driver.capabilities.has("LIST_SNAPSHOTS")))
         return inspect(content, snapshotId, driver, view);
       const { volumeHandle } = source;
-      return volumeHandle ? ifUnchanged(SnapshotContents, content, () => cut(content, volumeHandle, driver, view)) : [];
+      return volumeHandle
+        ? ifUnchanged(SnapshotContents, content, () => cut(content, volumeHandle, driver, view, neverMade))
+        : [];
     },
   };
 }
