@@ -56,6 +56,22 @@ function Events({ events }: Pick<Detail, "events">): JSX.Element {
   );
 }
 
+/** A line that wraps stays to the right of its own start, since indentation is what gives YAML its meaning. */
+function Yaml({ text }: { text: string }): JSX.Element {
+  return (
+    <pre>
+      {text.split(/^/m).map((line, index) => {
+        const hang = line.length - line.trimStart().length + 4;
+        return (
+          <span key={index} style={{ display: "block", paddingLeft: `${hang}ch`, textIndent: `-${hang}ch` }}>
+            {line}
+          </span>
+        );
+      })}
+    </pre>
+  );
+}
+
 export function Inspector({
   id,
   picture,
@@ -107,7 +123,7 @@ export function Inspector({
         {detail && tab === "yaml" && (
           <>
             <p class="muted">Values that could be secret are redacted, so this is not for applying.</p>
-            <pre>{detail.yaml}</pre>
+            <Yaml text={detail.yaml} />
           </>
         )}
       </div>
