@@ -135,7 +135,7 @@ export class Connection {
         resolve(response);
       });
       // Probes find a server that vanished without closing a quiet watch.
-      outgoing.setSocketKeepAlive(true, 15_000);
+      if (query.watch) outgoing.setSocketKeepAlive(true, 15_000);
       outgoing.on("timeout", () => outgoing.destroy(new Error(`silent for ${timeout / 1000} s`)));
       outgoing.on("error", (error) => {
         const closedWhileIdle = !answered && outgoing.reusedSocket && hasCode(error, "ECONNRESET", "EPIPE");

@@ -1,8 +1,8 @@
-const REMEMBERED_TEXTS = 4096;
+const REMEMBERED_TEXTS = 512;
 const REMEMBERED_CHARACTERS = 16 * 2 ** 20;
 const BULKY_CHARACTERS = 16 * 2 ** 10;
 
-let recent = new WeakMap<object, string>();
+let recent = new Map<object, string>();
 let older = recent;
 let [texts, characters] = [0, 0];
 const bulks = new WeakMap<object, number>();
@@ -17,7 +17,7 @@ export function jsonOf(object: object): string {
     json = JSON.stringify(object);
     characters += json.length;
     if (++texts > REMEMBERED_TEXTS || characters > REMEMBERED_CHARACTERS)
-      [older, recent, texts, characters] = [recent, new WeakMap(), 1, json.length];
+      [older, recent, texts, characters] = [recent, new Map(), 1, json.length];
     recent.set(object, json);
     if (json.length > BULKY_CHARACTERS) bulks.set(object, json.length);
   }
