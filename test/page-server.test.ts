@@ -140,7 +140,7 @@ test.each([
 test("a disk that is doomed in any case is not headlined as untouched", async () => {
   const { whatIf } = await serve(capturePath("terminating-held-by-running-pod"));
   const { summary } = await whatIf({ object: "Node/node-1", do: "lose" });
-  expect(summary).toBe("1 disk lost with or without this; 0 disks untouched");
+  expect(summary).toMatch(/^1 disk doomed \(\w+\) with or without this, 0 untouched$/);
 });
 
 test("losing a node never calls a disk safe that only this node can reach", async () => {

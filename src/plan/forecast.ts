@@ -1,6 +1,6 @@
-import { Claims, Pods, Volumes } from "../kube/kinds.js";
+import { Claims, Pods, SnapshotContents, Volumes } from "../kube/kinds.js";
 import { controllerOf } from "../kube/metadata.js";
-import { diskIdOf } from "../rules/disk-identity.js";
+import { csiDiskId, diskIdOf } from "../rules/disk-identity.js";
 import { doubtsIn } from "./doubts/doubts.js";
 import { type Doubt, groupBy, Reach } from "./doubts/reach.js";
 import { describeVolume, type Fates, fatesIn } from "./fates.js";
@@ -9,7 +9,7 @@ import { HORIZON_MS, playFuture } from "./fork/future.js";
 import { startsDeletion } from "./fork/journal.js";
 import type { Origin } from "./fork/origin.js";
 import { isPlaceholder } from "./fork/placeholders.js";
-import { FATES, isGrave, type Preview, type VolumeFate } from "./preview.js";
+import { FATES, isGrave, type Preview, type SnapshotFate, type VolumeFate } from "./preview.js";
 import { type Concern, stallsIn, surprisesIn } from "./warnings.js";
 
 /** Does something to a fork. It may name doubts of its own, once it is told what reaches what. */
@@ -96,18 +96,29 @@ export class Forecaster {
 
     const all = origin.all(Volumes);
     const doubtsOver = groupBy(doubts, ({ volumes }) => [...new Set(volumes.map(diskIdOf))]);
+    const reasonsOver = (disk: string): string[] => [...new Set(doubtsOver(disk).map(({ why }) => why))];
+    // Whatever can reach a disk is taken to reach its snapshots.
+    const withDoubts = (snapshot: SnapshotFate): SnapshotFate => {
+      const spec = origin.get(SnapshotContents, snapshot.name)?.spec;
+      const reasons = spec ? reasonsOver(csiDiskId(spec.driver, spec.source.volumeHandle ?? "")) : [];
+      return reasons.length > 0 ? { ...snapshot, doubts: reasons } : snapshot;
+    };
     for (const volume of all) {
-      const reasons = [...new Set(doubtsOver(diskIdOf(volume)).map(({ why }) => why))];
+      const reasons = reasonsOver(diskIdOf(volume));
+      if (reasons.length === 0) continue;
       const known = fates.get(volume.metadata.name);
       // A doubt can make an answer worse, but never softens one that is already grave.
-      if (reasons.length > 0 && (!known || !isGrave(known.fate) || isPlaceholder(volume)))
-        fates.set(volume.metadata.name, describeVolume(volume, "unknown", reasons));
+      const stands = known && isGrave(known.fate) && !isPlaceholder(volume);
+      fates.set(
+        volume.metadata.name,
+        stands ? { ...known, doubts: reasons } : describeVolume(volume, "unknown", reasons),
+      );
     }
     const usual = new Set(alone.concerns.map(({ code, subject }) => `${code} ${subject}`));
     const touched = new Set(Array.from(fates.values(), ({ disk }) => disk));
     return {
       volumes: worstFirst([...fates.values()]),
-      snapshots: ending.snapshots.filter((snapshot) => !isExpected(snapshot)),
+      snapshots: ending.snapshots.filter((snapshot) => !isExpected(snapshot)).map(withDoubts),
       warnings: ending.concerns
         .filter(({ code, subject }) => !usual.has(`${code} ${subject}`))
         .map(({ code, message }) => ({ code, message })),

@@ -21,6 +21,8 @@ export interface VolumeFate {
   snapshots?: string[];
   /** A command to run first, which saved the disk when it was rehearsed. */
   toKeep?: string;
+  /** With a grave fate: what the fork could not run or read, and which might defeat any precaution. */
+  doubts?: string[];
 }
 
 export interface SnapshotFate {
@@ -31,6 +33,7 @@ export interface SnapshotFate {
   fate: "destroyed" | "doomed" | "unknown";
   because: string[];
   toKeep?: string;
+  doubts?: string[];
 }
 
 export interface Warning {
@@ -48,6 +51,6 @@ export interface Preview {
   limits: string[];
   /** What the cluster is about to do to its disks in any case. */
   anyway: { volumes: VolumeFate[]; snapshots: SnapshotFate[] };
-  /** How many disks are not in `volumes`. */
+  /** How many disks are not in `volumes`, counting those in `anyway`. */
   untouched: number;
 }

@@ -1,5 +1,5 @@
 import type { Preview, SnapshotFate, VolumeFate } from "../preview.js";
-import { summaryOf, wayBackOf } from "./wording.js";
+import { caveatsOf, summaryOf, wayBackOf } from "./wording.js";
 
 /** Text that stays text, even in a table: no markup, link, mention or line break. */
 function plain(text: string): string {
@@ -27,14 +27,17 @@ function section(title: string, body: string[]): string[] {
 }
 
 export function markdownReport(preview: Preview, ending?: string): string {
-  const precautions = [...preview.volumes, ...preview.snapshots].flatMap(({ toKeep }) =>
-    toKeep ? [`    ${toKeep.replace(/\s+/g, " ")}`] : [],
+  const precautions = [...preview.volumes, ...preview.snapshots].flatMap((outcome) =>
+    outcome.toKeep ? [outcome.toKeep, ...caveatsOf(outcome).map((caveat) => `# ${caveat}`)] : [],
   );
   return [
     `### Stowage: ${summaryOf(preview)}`,
     ...(ending ? [plain(ending)] : []),
     ...table(preview),
-    ...section("To keep them, first run", precautions),
+    ...section(
+      "To keep them, first run",
+      precautions.map((line) => `    ${line.replace(/\s+/g, " ")}`),
+    ),
     ...section(
       "Warnings",
       preview.warnings.map(({ message }) => `- ${plain(message)}`),

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 import { type Fate, isGrave, type Preview, type SnapshotFate, type VolumeFate } from "../preview.js";
-import { summaryOf, wayBackOf } from "./wording.js";
+import { caveatsOf, summaryOf, wayBackOf } from "./wording.js";
 
 type Style = Parameters<typeof styleText>[0];
 type Paint = (style: Style, text: string) => string;
@@ -23,7 +23,7 @@ function block(outcome: VolumeFate | SnapshotFate, paint: Paint): string {
   const link = outcome.fate === "unknown" || outcome.fate === "changed" ? "" : "→ ";
   const details = [
     ...outcome.because.map((step, index) => (index === 0 ? step : link + step)),
-    ...(outcome.toKeep ? [`To keep it, first run: ${outcome.toKeep}`] : []),
+    ...(outcome.toKeep ? [`To keep it, first run: ${outcome.toKeep}`, ...caveatsOf(outcome)] : []),
   ];
   const title = `${paint(styleOf(outcome.fate), outcome.fate.toUpperCase().padEnd(9))}  ${printable(heading.join("   ").trimEnd())}`;
   return [title, ...details.map((line) => `  ${printable(line)}`)].join("\n");

@@ -1,8 +1,10 @@
 import { bytesOf, quantityOfBytes } from "../../kube/quantity.js";
 import type { Plan } from "../plan.js";
-import { FATES, type Preview, type VolumeFate } from "../preview.js";
+import { FATES, type Preview, type SnapshotFate, type VolumeFate } from "../preview.js";
 
 /* The sentences that every form of the report shares. */
+
+const REGARDLESS = "with or without this";
 
 function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -13,23 +15,40 @@ export function wayBackOf({ snapshots }: VolumeFate): string {
   return snapshots.length > 0 ? `survives in snapshot ${snapshots.join(", ")}` : "no snapshot survives";
 }
 
-export function summaryOf({ volumes, snapshots, untouched }: Preview): string {
-  const parts = FATES.flatMap((fate) => {
+/** "2 disks destroyed (3Gi)" and so on, but for the noun. */
+function tallyOf(volumes: VolumeFate[]): { count: number; outcome: string }[] {
+  return FATES.flatMap((fate) => {
     const disks = new Map(
       volumes.filter((volume) => volume.fate === fate).map(({ disk, capacity }) => [disk, bytesOf(capacity)]),
     );
     const size = quantityOfBytes([...disks.values()].reduce((sum, bytes) => sum + bytes, 0n));
     return disks.size > 0 ? [{ count: disks.size, outcome: `${fate} (${size})` }] : [];
   });
-  const all = [...parts, { count: untouched, outcome: "untouched" }];
-  const disks = all
+}
+
+/** A disk that is going in any case is not the command's doing, but nobody may read that it is untouched. */
+export function summaryOf({ volumes, snapshots, anyway, untouched }: Preview): string {
+  const listed = new Set(volumes.map(({ disk }) => disk));
+  const regardless = tallyOf(anyway.volumes.filter(({ disk }) => !listed.has(disk)));
+  const disks = [
+    ...tallyOf(volumes),
+    ...regardless.map(({ count, outcome }) => ({ count, outcome: `${outcome} ${REGARDLESS}` })),
+    { count: regardless.reduce((left, { count }) => left - count, untouched), outcome: "untouched" },
+  ]
     .map(({ count, outcome }, index) => `${index === 0 ? counted(count, "disk") : count} ${outcome}`)
     .join(", ");
-  const ofSnapshots = FATES.flatMap((fate) => {
-    const count = snapshots.filter((snapshot) => snapshot.fate === fate).length;
-    return count > 0 ? [`${counted(count, "snapshot")} ${fate}`] : [];
-  });
-  return [disks, ...ofSnapshots].join("; ");
+  const ofSnapshots = (outcomes: SnapshotFate[]): string[] =>
+    FATES.flatMap((fate) => {
+      const count = outcomes.filter((snapshot) => snapshot.fate === fate).length;
+      return count > 0 ? [`${counted(count, "snapshot")} ${fate}`] : [];
+    });
+  const snapshotsRegardless = ofSnapshots(anyway.snapshots).map((part) => `${part} ${REGARDLESS}`);
+  return [disks, ...ofSnapshots(snapshots), ...snapshotsRegardless].join("; ");
+}
+
+/** The line that goes with a precaution which the fork could not rehearse in full. */
+export function caveatsOf({ doubts }: VolumeFate | SnapshotFate): string[] {
+  return doubts ? [`That may not be enough, so back it up too: ${doubts.join("; ")}`] : [];
 }
 
 /** How the command itself ended, if that is worth saying. */

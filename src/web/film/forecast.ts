@@ -5,7 +5,7 @@ import { startsDeletion } from "../../plan/fork/journal.js";
 import { isGrave, type Preview, type VolumeFate } from "../../plan/preview.js";
 import { summaryOf } from "../../plan/report/wording.js";
 import { idOf } from "../map/card.js";
-import { counted, diskCardId } from "../map/names.js";
+import { diskCardId } from "../map/names.js";
 import type { Card, Forecast, Step } from "../shapes.js";
 import { Recorder, type Take } from "./recorder.js";
 import { scopeOf } from "./scope.js";
@@ -27,14 +27,6 @@ function fateOverride({ disk, fate, claim }: VolumeFate, note = ""): [string, Pa
     diskCardId(disk),
     { status, tone, measure: note, remark: claim ? `data of ${splitKey(claim).name}` : undefined },
   ];
-}
-
-/** A disk that is going in any case is not this preview's doing, but must not be headlined as untouched. */
-function headlineOf(preview: Preview): string {
-  const going = new Set(preview.anyway.volumes.filter(({ fate }) => isGrave(fate)).map(({ disk }) => disk)).size;
-  if (going === 0) return summaryOf(preview);
-  const others = summaryOf({ ...preview, untouched: Math.max(preview.untouched - going, 0) });
-  return `${counted(going, "disk")} lost with or without this; ${others}`;
 }
 
 /** A preview goes on to suppose that every pod and node heals. That is worth watching only if storage goes then. */
@@ -77,7 +69,7 @@ export function forecastOf({ title, preview, fork, lostNode }: Rehearsal): Forec
   recorder.catchUp(futureMatters(fork, ids) ? undefined : "later");
   const steps = stepsOf(recorder.takes);
 
-  const summary = headlineOf(preview);
+  const summary = summaryOf(preview);
   const spared = [...recorder.cards.values()].filter(
     ({ id, type, status }) =>
       type === "disk" && status !== "Destroyed" && recorder.takes[0]?.changed.some((card) => card.id === id),

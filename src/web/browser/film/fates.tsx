@@ -29,7 +29,7 @@ function wayBackOf({ snapshots }: VolumeFate): string {
 }
 
 function FateNote({ outcome, isOpen }: { outcome: VolumeFate | SnapshotFate; isOpen: boolean }): JSX.Element {
-  const { fate, because, toKeep, name } = outcome;
+  const { fate, because, toKeep, doubts, name } = outcome;
   const tone = toneOfFate(fate);
   const isSnapshot = "snapshot" in outcome;
   return (
@@ -53,6 +53,7 @@ function FateNote({ outcome, isOpen }: { outcome: VolumeFate | SnapshotFate; isO
           ))}
         </ol>
         {toKeep && <pre>{`# To keep it, first run:\n${toKeep}`}</pre>}
+        {toKeep && doubts && <p>That may not be enough, so back it up too: {doubts.join("; ")}.</p>}
       </details>
     </article>
   );
