@@ -58,7 +58,7 @@ test.concurrent.for(readdirSync(CAPTURES).filter((name) => name.endsWith(".yaml"
   },
 );
 
-test.concurrent.for(trials(12))(
+test.concurrent.for(trials(Number(process.env.PREVIEWS ?? 12), Number(process.env.PREVIEWS_SEED ?? 5)))(
   "a preview of `$command` after `$prelude` comes true",
   { timeout: 400_000 },
   async (drawn, { onTestFinished }) => {

@@ -176,6 +176,58 @@ describe("limits", () => {
     expect(await plan(cluster, "kubectl delete database unrelated")).toMatchObject({ status: 0, volumes: [] });
   });
 
+  test("a precaution that an operator could defeat says so, and no other does", async () => {
+    const cluster = await clusterWith([definition, ...spare]);
+    const [orders] = await cluster.apply(database("orders"));
+    await cluster.apply(ownedBy(claim("journal", inNow), orders));
+    const report = async (output, ...words) =>
+      (await clientFor("stowage", cluster.kubeconfig).attempt(["plan", "-o", output, "kubectl", "delete", ...words]))
+        .stdout;
+    const doubt = "Database default/orders is deleted, and its operator is not run in a preview";
+    expect(JSON.parse(await report("json", "database", "orders")).volumes).toMatchObject([
+      { fate: "destroyed", doubts: [doubt] },
+    ]);
+    for (const output of ["text", "markdown"]) {
+      expect(await report(output, "database", "orders")).toMatch(
+        new RegExp(`kubectl patch pv .*\\n.*That may not be enough, so back it up too: ${doubt}`),
+      );
+    }
+    expect(await report("text", "pvc", "spare")).toMatch(/To keep it, first run: .*\n\n1 disk destroyed/);
+  });
+
+  test("a Released disk that a running pod still mounts is doomed, and goes with that pod", async () => {
+    const cluster = await clusterWith([storageClass("now"), claim("held", inNow), pod("user", "held")]);
+    const volumeName = await cluster.volumeOf("held");
+    const unbinding = { spec: { claimRef: { uid: "1111" } } };
+    expect((await plan(cluster, ["kubectl", "patch", volumeName, "-p", JSON.stringify(unbinding)])).fates).toEqual({
+      held: "doomed",
+    });
+    const { spec, ...bound } = await cluster.get(volumeName);
+    const unbound = { ...spec, claimRef: { ...spec.claimRef, uid: "1111" } };
+    const input = [object("v1", "ConfigMap", "first"), object("v1", bound.kind, bound.metadata.name, { spec: unbound })]
+      .map((manifest) => JSON.stringify(manifest))
+      .join("\n");
+    expect((await plan(cluster, "kubectl apply -f -", { input })).fates).toEqual({
+      held: "doomed",
+    });
+
+    await cluster.delete("pvc/held");
+    await cluster.patch("pvc/held", { metadata: { finalizers: null } });
+    expect(await cluster.phase(volumeName)).toBe("Released");
+    expect(await plan(cluster, "kubectl delete pod user")).toMatchObject({ status: 2, fates: { held: "destroyed" } });
+  });
+
+  test("a disk that is doomed in any case is not summed up as untouched", async () => {
+    const cluster = await clusterWith([...spare, claim("held", inNow), pod("user", "held")]);
+    await cluster.delete("pvc/held");
+    for (const output of ["text", "markdown"]) {
+      expect(
+        await clientFor("stowage", cluster.kubeconfig)("plan", "-o", output, "kubectl", "label", "pvc/spare", "a=b"),
+      ).toContain("1 disk doomed (1Gi) with or without this, 1 untouched");
+    }
+    expect(await plan(cluster, "kubectl label pvc/spare a=b")).toMatchObject({ status: 0, untouched: 2 });
+  });
+
   test("a new owner that does not exist takes the disk, and one that cannot be looked up is unknown", async () => {
     const cluster = await clusterWith([
       ...spare,

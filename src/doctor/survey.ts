@@ -12,6 +12,7 @@ import type {
   Pod,
 } from "../kube/objects.js";
 import { guessKind } from "../kube/plural.js";
+import { CONTROLLER_KINDS } from "../kube/workloads.js";
 import { FreeVolumes } from "../rules/free-volumes.js";
 import { LimitRanges } from "../rules/limit-range.js";
 import { holdOf } from "../rules/reclaim.js";
@@ -21,12 +22,7 @@ import { indexOf, keysFrom } from "../runtime/view.js";
 
 /** The built-in kinds that hold a pod template. */
 export const WORKLOAD_KINDS: Kind[] = [
-  kinds.StatefulSets,
-  kinds.Deployments,
-  kinds.ReplicaSets,
-  kinds.DaemonSets,
-  kinds.Jobs,
-  kinds.CronJobs,
+  ...CONTROLLER_KINDS,
   { apiVersion: "v1", kind: "ReplicationController", plural: "replicationcontrollers", namespaced: true },
   { apiVersion: "v1", kind: "PodTemplate", plural: "podtemplates", namespaced: true },
 ];

@@ -1,33 +1,13 @@
-import { valueAt } from "../kube/json.js";
 import { Claims, Namespaces, Nodes, Pods, StatefulSets, StorageClasses, Volumes } from "../kube/kinds.js";
-import { isTerminating, keyFor, keyOf } from "../kube/metadata.js";
-import type { KubeObject, PersistentVolumeClaim, Pod, PodVolume, StatefulSet } from "../kube/objects.js";
+import { isTerminating, keyOf } from "../kube/metadata.js";
+import type { KubeObject, PersistentVolumeClaim, Pod, StatefulSet } from "../kube/objects.js";
 import { claimKeysOf, splitOrdinal } from "../kube/pods.js";
+import { claimKeysInTemplate } from "../kube/workloads.js";
 import { claimStemsOf } from "../rules/claim-retention.js";
 import { classNameOf } from "../rules/storage-class.js";
 import { claimsByVolume, podsByClaim, podsByNode } from "../runtime/indexes.js";
 import { type Index, indexOf, keysFrom } from "../runtime/view.js";
 import { type Survey, WORKLOAD_KINDS } from "./survey.js";
-
-/** Where a pod template lies in most workloads, custom ones included, in a CronJob, and in a PodTemplate. */
-const TEMPLATE_VOLUMES = [
-  ["spec", "template", "spec", "volumes"],
-  ["spec", "jobTemplate", "spec", "template", "spec", "volumes"],
-  ["template", "spec", "volumes"],
-];
-
-function hasTemplate({ spec }: KubeObject & { spec?: { template?: unknown; jobTemplate?: unknown } }): boolean {
-  return (spec?.template ?? spec?.jobTemplate) !== undefined;
-}
-
-/** The keys of the claims that an object's pod template names outright. */
-export function claimKeysInTemplate(object: KubeObject): string[] {
-  if (!("template" in object) && !hasTemplate(object)) return [];
-  const volumes = TEMPLATE_VOLUMES.map((path) => valueAt(object, path)).find(Array.isArray) ?? [];
-  return volumes.flatMap((volume: PodVolume | null) =>
-    keysFrom(volume?.persistentVolumeClaim?.claimName).map((name) => keyFor(object.metadata.namespace, name)),
-  );
-}
 
 function stemOf(claim: PersistentVolumeClaim): string {
   return splitOrdinal(keyOf(claim))?.parent ?? "";

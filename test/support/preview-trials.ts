@@ -6,54 +6,36 @@ import { keyOf } from "../../src/kube/metadata.js";
 import { guessKind } from "../../src/kube/plural.js";
 import { RemoteCluster } from "../../src/remote/remote-cluster.js";
 import { claim, object, statefulSet, storageClass, withMetadata, workload } from "./manifests.js";
+import { COMMANDS, PRELUDES, SEQUELS } from "./preview-commands.js";
 import { clientFor } from "./processes.js";
 
 const policy = fc.constantFrom("Retain", "Delete", "Delete");
-const COMMANDS = [
-  "scale sts db --replicas 0",
-  "scale sts db --replicas 1",
-  "delete sts db",
-  "delete sts db --cascade=orphan",
-  "delete sts db --cascade=foreground",
-  'patch sts db -p {"spec":{"ordinals":{"start":1}}}',
-  'patch sts db -p {"spec":{"replicas":1,"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Delete"}}}',
-  "rollout restart sts db",
-  "delete pod db-0",
-  "delete pods --all --wait=false",
-  "delete pvc data-db-0 --wait=false",
-  "delete pvc spare",
-  "delete pvc --all --wait=false",
-  "delete deploy web",
-  "delete deploy/web pvc/uploads --wait=false",
-  "delete sts,deploy,pvc --all --wait=false",
-  "delete configmap keeper",
-  "delete namespace NAMESPACE --wait=false",
-  "delete pv SPARE --wait=false",
-  "delete pv/SPARE pvc/spare --wait=false",
-];
-const PRELUDES = [
-  "",
-  "",
-  "scale sts db --replicas 1",
-  "delete pvc uploads --wait=false",
-  "delete pvc data-db-0 --wait=false",
-  "delete pv SPARE --wait=false",
-];
+const story = fc.oneof(
+  fc.record({ prelude: fc.constant(""), command: fc.constantFrom(...COMMANDS) }),
+  fc.record({ prelude: fc.constantFrom(...PRELUDES), command: fc.constantFrom(...COMMANDS) }),
+  fc.constantFrom(...SEQUELS),
+);
 
 const trial = fc.record({
   replicas: fc.integer({ min: 1, max: 3 }),
   podManagementPolicy: fc.constantFrom("OrderedReady", "Parallel"),
   persistentVolumeClaimRetentionPolicy: fc.record({ whenScaled: policy, whenDeleted: policy }),
   reclaim: fc.record({ db: policy, uploads: policy, spare: policy }),
-  prelude: fc.constantFrom(...PRELUDES),
-  command: fc.constantFrom(...COMMANDS),
+  story,
 });
 
 /** Random clusters and commands, the same for the same seed. */
 export const trials = (count, seed = 5) =>
   fc
     .sample(trial, { numRuns: count, seed, unbiased: true })
-    .map((drawn, index) => ({ ...drawn, namespace: `trial-${seed}-${index}` }));
+    .map(({ story, ...drawn }, index) => ({ ...drawn, ...story, namespace: `trial-${seed}-${index}` }));
+
+/** Labelled, and annotated as `kubectl apply` leaves it, so that selectors and --prune find it. */
+function applied(manifest, namespace) {
+  const labelled = withMetadata(manifest, { labels: { trial: namespace } });
+  const annotations = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify(labelled) };
+  return withMetadata(labelled, { annotations });
+}
 
 function manifestsOf(
   { replicas, podManagementPolicy, persistentVolumeClaimRetentionPolicy, reclaim, namespace },
@@ -90,10 +72,9 @@ function manifestsOf(
 /** Previews a command, runs it for real, and checks that exactly the disks that were said to go went. */
 export async function checkPreview(drawn, { kubeconfig, diskExists, quietMs }) {
   const { namespace } = drawn;
-  const kubectl = (...words) => clientFor("kubectl", kubeconfig)("-n", namespace, ...words);
   const api = RemoteCluster.fromKubeconfig({ kubeconfig });
   const items = async (...kinds) => (await Promise.all(kinds.map((kind) => api.list(kind, { namespace })))).flat();
-  const eventually = (check) => vi.waitFor(check, { timeout: 300_000, interval: quietMs / 4 });
+  const eventually = (check) => vi.waitFor(check, { timeout: 100 * quietMs, interval: quietMs / 4 });
   const volumes = async () => (await items(Volumes)).filter(({ spec }) => spec.claimRef?.namespace === namespace);
   const quiet = async () => {
     const state = async () =>
@@ -106,10 +87,12 @@ export async function checkPreview(drawn, { kubeconfig, diskExists, quietMs }) {
     });
   };
 
+  const manifests = new Map();
   const create = (manifest) => {
     const placed = ["Namespace", "StorageClass"].includes(manifest.kind)
       ? manifest
-      : withMetadata(manifest, { namespace });
+      : applied(withMetadata(manifest, { namespace }), namespace);
+    manifests.set(placed.metadata.name, JSON.stringify(placed));
     return api.create(guessKind(placed), placed);
   };
   await create(object("v1", "Namespace", namespace));
@@ -122,9 +105,20 @@ export async function checkPreview(drawn, { kubeconfig, diskExists, quietMs }) {
     ]);
     expect((await api.get(Claims, `${namespace}/spare`)).status.phase).toBe("Bound");
   });
-  const spare = (await api.get(Claims, `${namespace}/spare`)).spec.volumeName;
-  const wordsOf = (command) => command.replace("NAMESPACE", namespace).replace("SPARE", spare).split(" ");
-  if (drawn.prelude) await kubectl(...wordsOf(drawn.prelude));
+  const get = (kind, name) => api.get(kind, `${namespace}/${name}`);
+  const blanks = {
+    NAMESPACE: namespace,
+    SPARE_VOLUME: (await get(Claims, "spare")).spec.volumeName,
+    DB_VOLUME: (await get(Claims, "data-db-0")).spec.volumeName,
+    KEEPER_UID: keeper.metadata.uid,
+    SET_UID: (await get(StatefulSets, "db")).metadata.uid,
+    POD_UID: (await get(Pods, "db-0")).metadata.uid,
+  };
+  const attempt = (command, file, ...before) => {
+    const [words, fed] = command.replace(/[A-Z_]{7,}/g, (blank) => blanks[blank]).split(" < ");
+    return clientFor(file, kubeconfig).attempt([...before, "-n", namespace, ...words.split(" ")], manifests.get(fed));
+  };
+  if (drawn.prelude) expect(await attempt(drawn.prelude, "kubectl")).toMatchObject({ status: 0 });
   await quiet();
 
   const disks = (await volumes()).map(({ metadata, spec }) => ({ name: metadata.name, handle: spec.csi.volumeHandle }));
@@ -133,16 +127,7 @@ export async function checkPreview(drawn, { kubeconfig, diskExists, quietMs }) {
       .filter(({ handle }) => !diskExists(handle))
       .map(({ name }) => name)
       .sort();
-  const { stdout, stderr } = await clientFor("stowage", kubeconfig).attempt([
-    "plan",
-    "-o",
-    "json",
-    "--",
-    "kubectl",
-    "-n",
-    namespace,
-    ...wordsOf(drawn.command),
-  ]);
+  const { stdout, stderr } = await attempt(drawn.command, "stowage", "plan", "-o", "json", "--", "kubectl");
   expect(stdout, stderr).not.toBe("");
   const plan = JSON.parse(stdout);
   const said = (outcomes, ...fates) =>
@@ -152,7 +137,8 @@ export async function checkPreview(drawn, { kubeconfig, diskExists, quietMs }) {
       .sort();
   expect(said(plan.volumes, "unknown")).toEqual([]);
 
-  await kubectl(...wordsOf(drawn.command));
+  const real = await attempt(drawn.command, "kubectl");
+  expect(real.status, real.stderr + stderr).toBe(plan.command.exitCode);
   await eventually(() => expect(gone()).toEqual(expect.arrayContaining(said(plan.volumes, "destroyed"))));
   await quiet();
   expect(gone()).toEqual(said(plan.volumes, "destroyed"));

@@ -3,13 +3,11 @@ import type { PersistentVolume } from "../../kube/objects.js";
 import { allowsManyNodes } from "../../rules/attachment.js";
 import { diskIdOf } from "../../rules/disk-identity.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
-import { indexOf } from "../../runtime/view.js";
 import { retain, step } from "../commands.js";
+import { volumesByDisk } from "../disk-index.js";
 import type { Check, Diagnosis } from "../finding.js";
 import type { Survey } from "../survey.js";
 import { Called, diesWithClaim, namesOf } from "../words.js";
-
-const volumesByDisk = indexOf(Volumes, (volume) => [diskIdOf(volume)]);
 
 /** Every volume that names the same disk as this one, itself included. */
 export function volumesSharing(volume: PersistentVolume, survey: Survey): PersistentVolume[] {

@@ -1,5 +1,6 @@
 import { readFile, realpath, rmdir, unlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { ignoreMissing } from "../../files/missing.js";
 import type { VolumeCapability, VolumeUsage } from "../../kube/driver.js";
 import { hasCode } from "../../kube/errors.js";
 import { run } from "./programs.js";
@@ -19,11 +20,6 @@ const PER_MOUNT_FLAG = /^(ro|rw|(no)?(dev|exec|suid|atime|diratime|relatime|stri
 /** Whether the kernel applies the flag to one mount, whatever the file system. */
 export function isPerMountFlag(flag: string): boolean {
   return PER_MOUNT_FLAG.test(flag);
-}
-
-export function ignoreMissing(error: unknown): undefined {
-  if (hasCode(error, "ENOENT")) return undefined;
-  throw error;
 }
 
 export async function allMounts(): Promise<(Mount & { path: string })[]> {

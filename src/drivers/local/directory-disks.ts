@@ -3,8 +3,9 @@ import { chmod, mkdir, readdir, readFile, rename, truncate, writeFile } from "no
 import { dirname, join } from "node:path";
 import { segmentFor } from "../../files/confine.js";
 import { replaceFile, syncFolder } from "../../files/durable.js";
+import { ignoreMissing } from "../../files/missing.js";
 import { bytesUsedBy, copyTree, removeTree } from "../../files/trees.js";
-import { hasCode, UserError } from "../../kube/errors.js";
+import { UserError } from "../../kube/errors.js";
 import type { Disk, Disks, Shelf } from "./disks.js";
 
 const RECORD = "disk.json";
@@ -12,11 +13,6 @@ const CONTENT = "data";
 
 function serialise(disk: Disk): string {
   return JSON.stringify({ ...disk, capacityBytes: String(disk.capacityBytes), usableBytes: String(disk.usableBytes) });
-}
-
-function unlessMissing(error: unknown): undefined {
-  if (!hasCode(error, "ENOENT", "ENOTDIR")) throw error;
-  return undefined;
 }
 
 /**
@@ -44,7 +40,7 @@ export class DirectoryDisks implements Disks {
 
   async list(shelf: Shelf): Promise<Disk[]> {
     const disks: Disk[] = [];
-    for (const name of (await readdir(join(this.root, shelf)).catch(unlessMissing)) ?? []) {
+    for (const name of (await readdir(join(this.root, shelf)).catch(ignoreMissing)) ?? []) {
       const disk = await this.readRecord(join(this.root, shelf, name));
       if (disk) disks.push(disk);
     }
@@ -81,8 +77,8 @@ export class DirectoryDisks implements Disks {
 
   async remove(shelf: Shelf, id: string): Promise<void> {
     const bin = await this.scratchFolder();
-    await rename(this.folderOf(shelf, id), join(bin, "disk")).catch(unlessMissing);
-    if (this.durable) await syncFolder(join(this.root, shelf)).catch(unlessMissing);
+    await rename(this.folderOf(shelf, id), join(bin, "disk")).catch(ignoreMissing);
+    if (this.durable) await syncFolder(join(this.root, shelf)).catch(ignoreMissing);
     await removeTree(bin);
   }
 
@@ -105,7 +101,7 @@ export class DirectoryDisks implements Disks {
   }
 
   private async readRecord(folder: string): Promise<Disk | undefined> {
-    const text = await readFile(join(folder, RECORD), "utf8").catch(unlessMissing);
+    const text = await readFile(join(folder, RECORD), "utf8").catch(ignoreMissing);
     if (text === undefined) return undefined;
     try {
       const record = JSON.parse(text);

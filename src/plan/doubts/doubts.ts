@@ -18,7 +18,7 @@ import type { Fork } from "../fork/fork.js";
 import { foreignFinalizersOf } from "../fork/future.js";
 import { type Entry, startsDeletion } from "../fork/journal.js";
 import { isPlaceholder } from "../fork/placeholders.js";
-import { WORKLOAD_KINDS } from "../workloads.js";
+import { RUNNING_KINDS } from "../workloads.js";
 import { hookDoubts } from "./hooks.js";
 import type { Doubt, Reach } from "./reach.js";
 import { storageSystemsOf } from "./storage-systems.js";
@@ -125,7 +125,7 @@ function ownerDoubts(fork: Fork, writes: Entry[], reach: Reach): Doubt[] {
       .filter((entry) => startsDeletion(entry) && entry.object.kind !== Pods.kind)
       .map(({ object }) => object.metadata.namespace),
   );
-  const behindSecrets = [Claims, ...WORKLOAD_KINDS]
+  const behindSecrets = [Claims, ...RUNNING_KINDS]
     .flatMap((kind) => (deletedIn.size > 0 ? origin.all(kind) : []))
     .filter(
       ({ metadata: { namespace, ownerReferences } }) =>
@@ -144,7 +144,7 @@ function deniedListDoubts({ origin }: Fork, writes: Entry[], reach: Reach): Doub
     writes.map(({ object }) => (object.kind === Namespaces.kind ? object.metadata.name : object.metadata.namespace)),
   );
   return [...namespaces].flatMap((namespace) => {
-    const denied = [Claims, ...WORKLOAD_KINDS]
+    const denied = [Claims, ...RUNNING_KINDS]
       .filter((kind) => origin.source.coverage.wasDenied(kind, namespace))
       .map(({ plural }) => plural);
     const volumes = namespace

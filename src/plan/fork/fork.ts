@@ -1,22 +1,23 @@
+import { volumesByDisk } from "../../doctor/disk-index.js";
 import { Ledger } from "../../drivers/ledger/ledger.js";
 import type { Disk, Shelf } from "../../drivers/local/disks.js";
 import { Engine } from "../../embedded/engine.js";
 import { adoptDrivers, adoptNodes } from "../../embedded/saved-cluster.js";
 import { invariant } from "../../kube/errors.js";
 import { DEFAULT_FEATURE_GATES } from "../../kube/feature-gates.js";
-import { type Kind, Namespaces, resourceOf, SnapshotContents, Volumes } from "../../kube/kinds.js";
+import { type Kind, Namespaces, resourceOf, SnapshotContents } from "../../kube/kinds.js";
 import { silentLog } from "../../kube/log.js";
 import { keyOf } from "../../kube/metadata.js";
 import type { KubeObject, OwnerReference } from "../../kube/objects.js";
 import { bytesOf } from "../../kube/quantity.js";
-import { csiDiskId, diskIdOf } from "../../rules/disk-identity.js";
+import { csiDiskId } from "../../rules/disk-identity.js";
 import { volumeModeOf } from "../../rules/volume-match.js";
 import { indexOf, keysFrom, type View } from "../../runtime/view.js";
 import { Journal } from "./journal.js";
+import { restoreLingeringMounts } from "./lingering-mounts.js";
 import { Holdings, type Origin } from "./origin.js";
 import { lookUpOwner, newOwnerships, type Ownership } from "./owners.js";
 
-const volumesByDisk = indexOf(Volumes, (volume) => [diskIdOf(volume)]);
 const contentsBySnapshot = indexOf(SnapshotContents, ({ spec, status }) =>
   keysFrom(status?.snapshotHandle ?? spec.source.snapshotHandle).map((handle) => csiDiskId(spec.driver, handle)),
 );
@@ -182,5 +183,6 @@ export class Fork extends Holdings {
       isUnread: (owner, namespace) => this.isUnread(owner, namespace),
       onPerformed: (performed) => journal.attribute(performed),
     });
+    restoreLingeringMounts(origin, engine.kubelet.tenancies);
   }
 }

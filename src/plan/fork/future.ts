@@ -1,5 +1,5 @@
 import { withCondition } from "../../kube/conditions.js";
-import { Claims, groupKindOf, Pods, StatefulSets } from "../../kube/kinds.js";
+import { Claims, groupKindOf, Pods, StatefulSets, Volumes } from "../../kube/kinds.js";
 import { controllerOf, isTerminating, keyFor, keyOf } from "../../kube/metadata.js";
 import { Finalizer } from "../../kube/names.js";
 import type { KubeObject, Pod } from "../../kube/objects.js";
@@ -68,7 +68,7 @@ function lettingGo(fork: Fork): Nudge[] {
   });
 }
 
-/** A restart can take a disk only from a pod that holds a deleted claim or owns one, so the others are spared it. */
+/** A restart can take a disk only from a pod that holds a deleted claim or a Released volume, or owns a claim, so the others are spared it. */
 function restarting(fork: Fork): Nudge[] {
   // A claim made in the fork holds no data, and its pod's successor would own the next, without end.
   const owners = new Set(
@@ -85,10 +85,15 @@ function restarting(fork: Fork): Nudge[] {
         original && claim?.metadata.uid !== original.metadata.uid && fork.origin.uids.has(pod.metadata.uid);
       return replaced ? [original] : claim && isTerminating(claim) ? [claim] : [];
     });
+  const releasedVolumesOf = (pod: Pod): KubeObject[] =>
+    (fork.engine.kubelet.tenancies.get(keyOf(pod))?.mounts ?? []).flatMap((mount) => {
+      const volume = fork.get(Volumes, mount.volume.metadata.name);
+      return volume?.status?.phase === "Released" && fork.origin.uids.has(volume.metadata.uid) ? [volume] : [];
+    });
   return fork.all(Pods).flatMap((pod) => {
-    const claims = departingClaimsOf(pod);
-    if (isTerminating(pod) || !pod.spec.nodeName || (claims.length === 0 && !owners.has(pod.metadata.uid))) return [];
-    const cause = because(`Pod ${pod.metadata.name} is restarted or removed`, ...claims);
+    const held = [...departingClaimsOf(pod), ...releasedVolumesOf(pod)];
+    if (isTerminating(pod) || !pod.spec.nodeName || (held.length === 0 && !owners.has(pod.metadata.uid))) return [];
+    const cause = because(`Pod ${pod.metadata.name} is restarted or removed`, ...held);
     return [
       { id: `restart ${pod.metadata.uid}`, cause, perform: () => fork.engine.api.cluster.delete(Pods, keyOf(pod)) },
     ];

@@ -1,5 +1,4 @@
 import type { Survey } from "../../doctor/survey.js";
-import { claimKeysInTemplate } from "../../doctor/usage.js";
 import { conditionOf } from "../../kube/conditions.js";
 import { valueAt } from "../../kube/json.js";
 import { Claims, Nodes, Pods, StatefulSets } from "../../kube/kinds.js";
@@ -7,7 +6,8 @@ import { controllerOf } from "../../kube/metadata.js";
 import { Label } from "../../kube/names.js";
 import type { KubeObject, Node, Pod, StatefulSet } from "../../kube/objects.js";
 import { claimKeysOf, isReady } from "../../kube/pods.js";
-import { isWorkload, WORKLOAD_KINDS } from "../../plan/workloads.js";
+import { claimKeysInTemplate } from "../../kube/workloads.js";
+import { isWorkload, RUNNING_KINDS } from "../../plan/workloads.js";
 import type { Card, Link } from "../shapes.js";
 import { cardOf, idOf } from "./card.js";
 
@@ -81,7 +81,7 @@ function nodeCard(node: Node): Card {
 export function workloadCardsOf(survey: Survey): Card[] {
   const topOf = (object: KubeObject): KubeObject => controllersOf(object, survey).at(-1) ?? object;
   const pods = survey.all(Pods).filter((pod) => claimKeysOf(pod).length > 0);
-  const namers = WORKLOAD_KINDS.flatMap((kind) => survey.all(kind)).filter(
+  const namers = RUNNING_KINDS.flatMap((kind) => survey.all(kind)).filter(
     (workload) =>
       claimKeysInTemplate(workload).length > 0 || (workload as StatefulSet).spec?.volumeClaimTemplates?.length,
   );

@@ -1,5 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
-import { ignoreMissing, splitOptions } from "../../linux/mounts.js";
+import { ignoreMissing } from "../../../files/missing.js";
+import { splitOptions } from "../../linux/mounts.js";
 import { run } from "../../linux/programs.js";
 import { imageArguments, type Mapper, type Mapping } from "./mapper.js";
 

@@ -1,9 +1,10 @@
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { ignoreMissing } from "../../../files/missing.js";
 import { DriverError, type VolumeCapability } from "../../../kube/driver.js";
 import { invariant } from "../../../kube/errors.js";
 import type { StringMap } from "../../../kube/objects.js";
-import { deviceBytes, ignoreMissing, mountAt, unmount } from "../../linux/mounts.js";
+import { deviceBytes, mountAt, unmount } from "../../linux/mounts.js";
 import type { Stager, Staging } from "../backend.js";
 import { noSuch } from "../locate.js";
 import { forgetFormatting, growMounted, mountFileSystem } from "./file-system.js";
