@@ -225,9 +225,81 @@ const CASES = {
     ["warning migrated-driver-missing"],
     /cinder.csi.openstack.org/,
   ],
+  "a CSI volume with no driver": [
+    [volume("old", { csi: { driver: "absent.example.com", volumeHandle: "a" } })],
+    ["warning volume-driver-missing"],
+    /absent.example.com/,
+  ],
+  "a deleted volume that says Retain": [
+    [
+      [storageClass("x", { reclaimPolicy: "Retain" }), ...inUse({ storageClassName: "x" })],
+      async (c) => c.delete(await volumeOf(c)),
+    ],
+    ["warning volume-terminating"],
+  ],
+  "a volume that was handed to another claim": [
+    [
+      [volume("v", { hostPath: { path: "/v" } }), ...inUse({ storageClassName: "" })],
+      (c) => c.patch("pv/v", { spec: { claimRef: { name: "other", uid: null } } }),
+      (c) => c.patch("pvc/data", { metadata: { labels: { looked: "at" } } }),
+    ],
+    ["critical claim-misbound"],
+    /names another claim, default\/other/,
+  ],
+  "a claim that names another's volume": [
+    [inUse(), async (c) => c.apply(claim("rival", "1Gi", { volumeName: (await volumeOf(c)).slice(3) }))],
+    ["warning named-volume-taken"],
+  ],
+  "a source that only a populator can read": [
+    [inUse({ dataSourceRef: { apiGroup: "example.com", kind: "Backup", name: "monday" } })],
+    ["warning awaiting-populator"],
+    /Backup default\/monday/,
+  ],
+  "an ephemeral volume whose claim's name is taken": [
+    [
+      claim("db-data"),
+      user("db", "", { volumes: [{ name: "data", ephemeral: { volumeClaimTemplate: { spec: claim("").spec } } }] }),
+    ],
+    ["warning ephemeral-name-taken"],
+  ],
+  "a detachment that fails": [
+    [
+      [set("db", "data", { replicas: 1 })],
+      fault("ControllerUnpublishVolume"),
+      (c) => c.patch("sts/db", { spec: { replicas: 0 } }),
+    ],
+    ["warning detach-stuck"],
+    /array is full/,
+  ],
+  "a resize that the driver never answers": [
+    [inUse(), (c) => c.faults.add({ call: "ControllerExpandVolume", hang: true }), (c) => c.patch("pvc/data", bigger)],
+    ["warning resize-stalled"],
+    /driver has not grown the disk/,
+  ],
+  "a deleted snapshot that a finalizer holds": [
+    [
+      [
+        ...inUse(),
+        object("snapshot.storage.k8s.io/v1", "VolumeSnapshotClass", "x", { driver: DRIVER, deletionPolicy: "Retain" }),
+      ],
+      { ...snapshot({ volumeSnapshotClassName: "x" }), metadata: { name: "copy", finalizers: ["example.com/hold"] } },
+      (c) => c.delete("volumesnapshot/copy"),
+    ],
+    ["warning snapshot-terminating"],
+    /example.com\/hold/,
+  ],
+  "a Ready node that is still out of service": [
+    [
+      (c) =>
+        c.patch("node/node-1", {
+          spec: { taints: [{ key: "node.kubernetes.io/out-of-service", effect: "NoExecute" }] },
+        }),
+    ],
+    ["warning node-out-of-service"],
+  ],
 };
 
-async function findingsAfter(actions) {
+async function findingsAfter(actions, edit = (found) => [found]) {
   const cluster = await startCluster({ clock: "virtual" });
   onTestFinished(() => cluster.close());
   for (const action of actions) {
@@ -235,7 +307,7 @@ async function findingsAfter(actions) {
     await cluster.settle();
   }
   const lists = await Promise.all(SURVEYED_KINDS.map((kind) => cluster.list(groupKindOf(kind)).catch(() => [])));
-  return diagnose(new Survey(lists.flat(), { from: "cluster", wasRead: () => true }));
+  return diagnose(new Survey(lists.flat().flatMap(edit), { from: "cluster", wasRead: () => true }));
 }
 
 test.each(Object.keys(CASES))("%s", async (title) => {
@@ -253,4 +325,44 @@ test("a fence says what keeps it in place", () => {
   expect(diagnose(new Survey([fence, node], { from: "file" }))).toMatchObject([
     { code: "fence-in-place", cause: expect.stringContaining("n has not rebooted") },
   ]);
+});
+
+/** States that the embedded cluster mends at once: a healthy one's objects, with those of some kinds edited or left out. */
+const MOMENTS = {
+  "binder-idle": [
+    [volume("v", { hostPath: { path: "/v" } }), claim("data", "1Gi", { storageClassName: "" })],
+    {
+      PersistentVolume: ({ spec: { claimRef, ...spec } }) => ({ spec, status: { phase: "Available" } }),
+      PersistentVolumeClaim: ({ metadata, spec: { volumeName, ...spec } }) => ({
+        metadata: { ...metadata, annotations: {} },
+        spec,
+        status: { phase: "Pending" },
+      }),
+    },
+  ],
+  "selected-node-gone": [[fault("CreateVolume"), inUse()], { Node: () => undefined }],
+  "node-gone": [[inUse()], { Node: () => undefined, Pod: () => undefined }],
+  "driver-not-on-node": [
+    [fault("NodeStageVolume"), [claim("data"), user("db", "data", onNode("node-1"))]],
+    { CSINode: ({ metadata }) => (metadata.name === "node-1" ? { spec: { drivers: [] } } : {}) },
+  ],
+  "attach-limit": [
+    [inUse()],
+    {
+      Pod: ({ spec: { nodeName, ...spec } }) => ({ spec, status: { phase: "Pending" } }),
+      VolumeAttachment: () => undefined,
+      CSINode: ({ spec }) => ({
+        spec: { drivers: spec.drivers.map((driver) => ({ ...driver, allocatable: { count: 0 } })) },
+      }),
+    },
+  ],
+};
+
+test.each(Object.keys(MOMENTS))("%s is found", async (code) => {
+  const [actions, edits] = MOMENTS[code];
+  const findings = await findingsAfter(actions, (found) => {
+    const change = found.kind in edits ? edits[found.kind](found) : {};
+    return change ? [{ ...found, ...change }] : [];
+  });
+  expect(findings.map((finding) => finding.code)).toContain(code);
 });
