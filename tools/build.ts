@@ -18,7 +18,7 @@ const pagePart = (ending: string): string =>
 
 // Earlier chunks are left in place, since a running cluster may have yet to load one. Packing starts afresh.
 await build({
-  entryPoints: { stowage: "src/cli/main.ts", index: "src/index.ts" },
+  entryPoints: { stowage: "src/cli/main.ts", "kubectl-complete": "src/cli/kubectl-complete.ts", index: "src/index.ts" },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,
@@ -38,7 +38,7 @@ await build({
   },
   logLevel: "warning",
 });
-await chmod("dist/stowage.js", 0o755);
+for (const file of Object.values(manifest.bin)) await chmod(file, 0o755);
 execFileSync("tsc", ["--declaration", "--emitDeclarationOnly", "--noCheck", "--outDir", "dist/types"], {
   stdio: "inherit",
 });

@@ -55,6 +55,25 @@ export const BUBBLEWRAP: Program = {
   apt: "bubblewrap",
 };
 
+export const ZSH: Program = {
+  name: "zsh",
+  wanted: "Zsh",
+  versionArguments: ["--version"],
+  version: /^zsh \d/,
+  conda: "zsh",
+  apt: "zsh",
+  brew: "zsh",
+};
+export const FISH: Program = {
+  name: "fish",
+  wanted: "fish",
+  versionArguments: ["--version"],
+  version: /^fish, version/,
+  conda: "fish",
+  apt: "fish",
+  brew: "fish",
+};
+
 export const PROMETHEUS: Program = {
   name: "prometheus",
   wanted: "Prometheus",

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { messageOf } from "../kube/errors.js";
 import * as clock from "./clock.js";
+import * as completion from "./completion.js";
 import * as controllers from "./controllers.js";
 import * as csi from "./csi.js";
 import * as doctor from "./doctor.js";
@@ -45,6 +46,7 @@ for (const command of [
   controllers,
   csi,
   fence,
+  completion,
 ])
   command.register(program);
 
