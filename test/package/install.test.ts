@@ -47,7 +47,7 @@ beforeAll(async () => {
   await succeed(source, "sh", ["-c", commit]);
 });
 
-let packing;
+let packing: Promise<string> | undefined;
 const ORIGINS = {
   async tarball() {
     packing ??= mkdir(join(source, "dist/chunks"), { recursive: true })
