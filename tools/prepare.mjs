@@ -25,7 +25,12 @@ if (isGitDependency) undoGlobalLink();
 const isWanted = isGitDependency || ["pack", "publish", "link"].includes(command);
 const isConvenient = command !== "ci" && existsSync("node_modules/esbuild");
 if (!existsSync("dist") && (isWanted || isConvenient)) {
-  const env = { ...process.env, npm_config_global: "false", npm_config_location: "project", npm_config_dry_run: "false" };
+  const env = {
+    ...process.env,
+    npm_config_global: "false",
+    npm_config_location: "project",
+    npm_config_dry_run: "false",
+  };
   // Standard output is kept for npm's own answer, such as the tarball's name.
   execFileSync("npm", ["run", "--silent", "setup"], { env, stdio: ["ignore", 2, 2] });
 }
