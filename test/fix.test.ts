@@ -1,9 +1,9 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { Claims, Nodes, Pods, StatefulSets, Volumes } from "../src/kube/kinds.js";
+import { Claims, Namespaces, Nodes, Pods, StatefulSets, Volumes } from "../src/kube/kinds.js";
 import { clinic } from "./support/clinic.js";
-import { deadNode, MISHAPS, orphaned, written } from "./support/mishaps.js";
+import { deadNode, MISHAPS, orphaned, released, written } from "./support/mishaps.js";
 import { run } from "./support/processes.js";
 
 const ALL = { ...MISHAPS, "fail over from a node that is powered off": deadNode };
@@ -51,6 +51,71 @@ describe.concurrent.for(Object.keys(ALL))("%s", (title) => {
       });
     }
     expect(crashes).toBeGreaterThan(0);
+  });
+});
+
+describe.concurrent("other targets", () => {
+  test("rescuing a namespace whose pods have yet to stop keeps every disk", async ({ onTestFinished }) => {
+    const { at, repair, embedded } = await clinic(onTestFinished, { inProcess: true });
+    const { name } = (await written(at)).metadata;
+    await at.create(Claims, "other", { spec: at.claimSpec });
+    await at.pod("helper", "other");
+    await at.running("helper");
+    const other = (await at.volumeOf("other")).metadata.name;
+    await embedded.faults.add({ call: "NodeUnpublishVolume" });
+    await at.remove(Namespaces, "shop");
+    await embedded.settle();
+    expect((await at.get(Claims, "data")).metadata.deletionTimestamp).toBeUndefined();
+    await repair(["rescue", "ns/shop"]);
+    await embedded.faults.clear();
+    for (const volume of [name, other]) await at.phase(Volumes, volume, "Released");
+    await repair(["rebind", `pv/${name}`, "--to", "default/heir"]);
+    await at.pod("reader", "heir", "default");
+    await at.readBack("reader", "default");
+  });
+
+  test("rescuing a set saves each of its deleted claims", async ({ onTestFinished }) => {
+    const { at, repair, embedded } = await clinic(onTestFinished, { inProcess: true });
+    const pods = ["db-0", "db-1"];
+    await at.set({ replicas: 2 });
+    for (const pod of pods) await at.write(pod);
+    for (const pod of pods) await at.remove(Claims, `data-${pod}`);
+    await embedded.settle();
+    await repair(["rescue", "sts/db"]);
+    for (const pod of pods) {
+      await at.readBack(pod);
+      expect((await at.get(Claims, `data-${pod}`)).metadata.deletionTimestamp).toBeUndefined();
+    }
+  });
+
+  test("rebinding gives a volume to the Pending claim of its former name", async ({ onTestFinished }) => {
+    const { at, repair } = await clinic(onTestFinished, { inProcess: true });
+    const { name } = (await released(at)).metadata;
+    const { uid } = (await at.create(Claims, "data", { spec: at.claimSpec })).metadata;
+    await repair(["rebind", `pv/${name}`]);
+    expect((await at.volumeOf("data")).spec.claimRef.uid).toBe(uid);
+    await at.pod("reader", "data");
+    await at.readBack("reader");
+  });
+
+  test("pruning a Released volume needs --destroy, and takes the disk", async ({ onTestFinished }) => {
+    const { at, repair, embedded } = await clinic(onTestFinished, { inProcess: true });
+    const volume = `pv/${(await released(at)).metadata.name}`;
+    const disk = await embedded.volumePath(volume);
+    await expect(repair(["prune", volume])).rejects.toThrow("--destroy");
+    expect(await readdir(disk)).toEqual(["file"]);
+    await repair(["prune", volume, "--destroy"]);
+    expect(await embedded.get(volume)).toBeUndefined();
+    await expect(readdir(disk)).rejects.toThrow("ENOENT");
+  });
+
+  test("growing one claim restarts no pod", async ({ onTestFinished }) => {
+    const { at, repair } = await clinic(onTestFinished, { inProcess: true });
+    await written(at);
+    const { uid } = (await at.running("db")).metadata;
+    await repair(["grow", "pvc/data", "--size", "64Mi"]);
+    expect((await at.volumeOf("data")).spec.capacity.storage).toBe("64Mi");
+    expect((await at.running("db")).metadata.uid).toBe(uid);
   });
 });
 

@@ -225,6 +225,16 @@ const CASES = {
     ["warning migrated-driver-missing"],
     /cinder.csi.openstack.org/,
   ],
+  "a deleted namespace whose pod has yet to stop": [
+    [
+      object("v1", "Namespace", "shop"),
+      inUse().map((each) => ({ ...each, metadata: { ...each.metadata, namespace: "shop" } })),
+      (c) => c.patch("pod/db", { metadata: { finalizers: ["example.com/hold"] } }, { namespace: "shop" }),
+      (c) => c.delete("namespace/shop"),
+    ],
+    ["critical claim-doomed"],
+    /will be deleted with namespace shop, which is Terminating/,
+  ],
   "a CSI volume with no driver": [
     [volume("old", { csi: { driver: "absent.example.com", volumeHandle: "a" } })],
     ["warning volume-driver-missing"],

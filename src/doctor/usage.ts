@@ -49,6 +49,11 @@ export function useOf(claim: PersistentVolumeClaim, survey: Survey): Use {
   return [Pods, ...WORKLOAD_KINDS].every((kind) => survey.sees(kind, namespace)) ? "none" : "unknown";
 }
 
+export function deletedNamespaceOf(claim: PersistentVolumeClaim, survey: Survey): KubeObject | undefined {
+  const namespace = survey.get(Namespaces, claim.metadata.namespace ?? "");
+  return namespace && isTerminating(namespace) ? namespace : undefined;
+}
+
 export function holdsData(claim: PersistentVolumeClaim): boolean {
   return claim.status?.phase === "Bound" && !isTerminating(claim);
 }

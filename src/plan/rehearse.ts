@@ -9,6 +9,8 @@ import type { Source } from "./reading.js";
 export interface Stage {
   /** Each write is the user's, and all that follows from it at once has happened when it resolves. */
   cluster: Cluster;
+  /** Makes several writes before anything follows from them. */
+  atOnce(writes: (cluster: Cluster) => Promise<void>): Promise<void>;
   /** Lets up to an hour pass, for what takes time. */
   settle(): Promise<void>;
 }
@@ -31,7 +33,11 @@ function actingOn(fork: Fork): Cluster {
 /** What these steps would do to the source's disks, found by taking them in a fork. Take them one at a time. */
 export async function rehearse(source: Source, steps: (stage: Stage) => Promise<void>): Promise<Preview> {
   return new Forecaster(await Origin.of(source)).preview(async (fork) => {
-    await steps({ cluster: actingOn(fork), settle: () => fork.settle(HORIZON_MS) });
+    await steps({
+      cluster: actingOn(fork),
+      atOnce: (writes) => fork.act("user", () => writes(fork.engine.api.cluster)),
+      settle: () => fork.settle(HORIZON_MS),
+    });
     return undefined;
   });
 }

@@ -1,5 +1,6 @@
 import type { Cluster } from "../kube/cluster.js";
 import { messageOf, UserError } from "../kube/errors.js";
+import { valueAt } from "../kube/json.js";
 import { Claims, objectsOf } from "../kube/kinds.js";
 import { isTerminating } from "../kube/metadata.js";
 import { StatusError } from "../kube/status.js";
@@ -7,7 +8,7 @@ import { isGrave, type Preview } from "../plan/preview.js";
 import { rehearse } from "../plan/rehearse.js";
 import type { Source } from "../plan/source.js";
 import { perform } from "./perform.js";
-import type { Plan } from "./steps.js";
+import type { Plan, Step } from "./steps.js";
 
 export interface Verdict {
   /** Why the repair must not go ahead. Empty if it may. */
@@ -50,22 +51,32 @@ async function volumesOfDeletedClaims({ objects }: Source, fork: Cluster): Promi
     .flatMap(({ spec }) => spec.volumeName ?? []);
 }
 
+function setsRetain(step: Step): boolean {
+  return step.does === "patch" && valueAt(step.patch, ["spec", "persistentVolumeReclaimPolicy"]) === "Retain";
+}
+
 /** Takes a plan's steps, from the one at `first`, in a fork of the cluster. */
 export async function rehearsePlan(source: Source, plan: Plan, first: number): Promise<Verdict> {
   const failures: string[] = [];
   let deleted: string[] = [];
-  const preview = await rehearse(source, async ({ cluster, settle }) => {
+  const steps = plan.steps.slice(first);
+  const firstOther = steps.findIndex((step) => !setsRetain(step));
+  const opening = steps.splice(0, firstOther < 0 ? steps.length : firstOther);
+  const preview = await rehearse(source, async ({ cluster, atOnce, settle }) => {
     const waitFor = async (check: () => Promise<boolean>): Promise<boolean> => (await check()) || settle().then(check);
-    for (const step of plan.steps.slice(first)) {
-      try {
-        await perform(step, { cluster, waitFor, keep: async () => {} });
-      } catch (error) {
-        if (!(error instanceof UserError || error instanceof StatusError)) throw error;
-        failures.push(`the step "${step.says}" fails: ${messageOf(error)}`);
-        return;
+    const take = async (some: Step[], through: Cluster): Promise<void> => {
+      for (const step of some) {
+        if (failures.length > 0) return;
+        await perform(step, { cluster: through, waitFor, keep: async () => {} }).catch((error) => {
+          if (!(error instanceof UserError || error instanceof StatusError)) throw error;
+          failures.push(`the step "${step.says}" fails: ${messageOf(error)}`);
+        });
       }
-    }
-    deleted = await volumesOfDeletedClaims(source, cluster);
+    };
+    // A fork's pods stop in no time, so a deletion under way would outrun every Retain but the first.
+    await atOnce((direct) => take(opening, direct));
+    await take(steps, cluster);
+    if (failures.length === 0) deleted = await volumesOfDeletedClaims(source, cluster);
   });
   const verdict = judge(preview, { ...plan, volumes: [...plan.volumes, ...deleted] });
   return { ...verdict, objections: [...failures, ...verdict.objections] };

@@ -1,6 +1,6 @@
 import { lookUp } from "../doctor/references.js";
 import type { Survey } from "../doctor/survey.js";
-import { claimsBehind, setsOf } from "../doctor/usage.js";
+import { claimsBehind, deletedNamespaceOf, setsOf } from "../doctor/usage.js";
 import { Called, called } from "../doctor/words.js";
 import { Claims, Namespaces, StatefulSets, Volumes } from "../kube/kinds.js";
 import { isTerminating, keyOf } from "../kube/metadata.js";
@@ -109,8 +109,7 @@ function rescueClaims(first: PersistentVolumeClaim[], survey: Survey): Plan {
   }));
   const volumes = pairs.map(({ volume }) => volume);
   const names = volumes.map(({ metadata }) => metadata.name);
-  const namespace = survey.get(Namespaces, claims[0]?.metadata.namespace ?? "");
-  if (namespace && isTerminating(namespace)) {
+  if (claims.some((claim) => deletedNamespaceOf(claim, survey))) {
     return planOf({
       steps: volumes.flatMap((volume) => (isTerminating(volume) ? replaceVolume(volume, survey) : retain(volume))),
       volumes: names,
@@ -152,7 +151,10 @@ export const rescue: Planner = ({ reference }, survey) => {
   requireKind(reference, "rescue", Claims, Volumes, StatefulSets, Namespaces);
   const object = lookUp(reference, survey);
   const claims = claimsBehind(object, survey);
-  const deleted = claims.filter((claim) => isTerminating(claim) && (claim === object || survey.volumeOf(claim)));
+  // A namespace deletes its pods first, and its claims look well until those have gone.
+  const isGoing = (claim: PersistentVolumeClaim): boolean =>
+    isTerminating(claim) || deletedNamespaceOf(claim, survey) !== undefined;
+  const deleted = claims.filter((claim) => isGoing(claim) && (claim === object || survey.volumeOf(claim)));
   const plan = deleted.length > 0 ? rescueClaims(deleted, survey) : planOf({ notes: [STAYS_RETAINED] });
   const behind =
     reference.kind === Volumes ? [object as PersistentVolume] : claims.flatMap((claim) => survey.volumeOf(claim) ?? []);

@@ -25,7 +25,7 @@ export async function orphaned(at) {
   return volume;
 }
 
-async function released(at) {
+export async function released(at) {
   const volume = await orphaned(at);
   await at.cluster.patch(Volumes, volume.metadata.name, POLICY("Retain"));
   await at.remove(Claims, "data");

@@ -1,4 +1,4 @@
-import { Claims, Namespaces, Volumes } from "../../kube/kinds.js";
+import { Claims, Volumes } from "../../kube/kinds.js";
 import { isTerminating } from "../../kube/metadata.js";
 import { Finalizer } from "../../kube/names.js";
 import type { KubeObject, PersistentVolume, PersistentVolumeClaim } from "../../kube/objects.js";
@@ -7,7 +7,7 @@ import { attachmentsByVolume } from "../../runtime/indexes.js";
 import { fix, kubectl, retain, step } from "../commands.js";
 import { type Check, type Diagnosis, NO_DATA_YET } from "../finding.js";
 import type { Survey } from "../survey.js";
-import { withUsers } from "../usage.js";
+import { deletedNamespaceOf, withUsers } from "../usage.js";
 import { afterClaim, Called, called, capitalised, diesWithClaim, listed } from "../words.js";
 
 const HOLDERS = new Map<string, string>([
@@ -27,11 +27,10 @@ export function finalizersOf({ metadata }: KubeObject, except?: string): string[
 }
 
 function rescueSteps(claim: PersistentVolumeClaim, volume: PersistentVolume, survey: Survey): string[] {
-  const namespace = survey.get(Namespaces, claim.metadata.namespace ?? "");
   const keep = diesWithClaim(volume)
     ? [step("First set the volume to Retain. Do not delete or restart a pod before that.", retain(volume))]
     : [];
-  if (namespace && isTerminating(namespace))
+  if (deletedNamespaceOf(claim, survey))
     return [
       ...keep,
       step("The namespace is going too. Once it has gone, `stowage fix rebind` hands the volume to a new claim."),
@@ -84,9 +83,12 @@ function deletedClaim(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
   };
 }
 
-/** The garbage collector deletes a claim once all its owners are gone. */
+/** The garbage collector deletes a claim once all its owners are gone, and a deleted namespace does once its pods are. */
 function losingItsOwners(claim: PersistentVolumeClaim, survey: Survey): Diagnosis[] {
-  const owners = claim.metadata.ownerReferences?.map((reference) => survey.owner(claim, reference));
+  const namespace = deletedNamespaceOf(claim, survey);
+  const owners = namespace
+    ? [namespace]
+    : claim.metadata.ownerReferences?.map((reference) => survey.owner(claim, reference));
   const leaving = (owner: KubeObject | undefined): owner is KubeObject =>
     owner !== undefined && isTerminating(owner) && !owner.metadata.finalizers?.includes(Finalizer.orphan);
   if (!owners?.length || !owners.every(leaving)) return [];
@@ -97,7 +99,7 @@ function losingItsOwners(claim: PersistentVolumeClaim, survey: Survey): Diagnosi
       code: "claim-doomed",
       severity: "critical",
       object: claim,
-      cause: `${Called(claim)} will be deleted with its owner, ${listed(owners.map(called))}, which is Terminating.`,
+      cause: `${Called(claim)} will be deleted with ${namespace ? "" : "its owner, "}${listed(owners.map(called))}, which is Terminating.`,
       evidence: owners.map((owner) => `${Called(owner)} was deleted at ${owner.metadata.deletionTimestamp}.`),
       data: `About to be lost: ${afterClaim(volume)}.`,
       repair: [step("If the data is wanted, set the volume to Retain now.", retain(volume))],
