@@ -74,7 +74,7 @@ export async function checkPreview(drawn, { kubeconfig, diskExists, quietMs }) {
   const { namespace } = drawn;
   const api = RemoteCluster.fromKubeconfig({ kubeconfig });
   const items = async (...kinds) => (await Promise.all(kinds.map((kind) => api.list(kind, { namespace })))).flat();
-  const eventually = (check) => vi.waitFor(check, { timeout: 100 * quietMs, interval: quietMs / 4 });
+  const eventually = (check) => vi.waitFor(check, { timeout: 300_000, interval: quietMs / 4 });
   const volumes = async () => (await items(Volumes)).filter(({ spec }) => spec.claimRef?.namespace === namespace);
   const quiet = async () => {
     const state = async () =>
