@@ -18,6 +18,8 @@ import { restoreLingeringMounts } from "./lingering-mounts.js";
 import { Holdings, type Origin } from "./origin.js";
 import { lookUpOwner, newOwnerships, type Ownership } from "./owners.js";
 
+const MOST_WRITES_TO_ONE_OBJECT = 50_000;
+
 const contentsBySnapshot = indexOf(SnapshotContents, ({ spec, status }) =>
   keysFrom(status?.snapshotHandle ?? spec.source.snapshotHandle).map((handle) => csiDiskId(spec.driver, handle)),
 );
@@ -162,6 +164,14 @@ export class Fork extends Holdings {
     return foundAbsent;
   }
 
+  /** Controllers that undo each other's work would keep a preview from ever ending. */
+  private stopIfEndless(): void {
+    const object = this.journal.entries.at(-1)?.object;
+    if (!object || this.journal.historyOf(object.metadata.uid).length <= MOST_WRITES_TO_ONE_OBJECT) return;
+    this.failure ??= `${object.kind} ${keyOf(object)} is written without end`;
+    void this.engine.runtime.stop();
+  }
+
   private wasRemoved(namespace: string): boolean {
     const original = this.origin.get(Namespaces, namespace);
     return original !== undefined && this.get(Namespaces, namespace)?.metadata.uid !== original.metadata.uid;
@@ -181,7 +191,10 @@ export class Fork extends Holdings {
       formerKinds: this.formerKinds,
       isHeld: ({ metadata }) => this.held.has(metadata.uid),
       isUnread: (owner, namespace) => this.isUnread(owner, namespace),
-      onPerformed: (performed) => journal.attribute(performed),
+      onPerformed: (performed) => {
+        journal.attribute(performed);
+        this.stopIfEndless();
+      },
     });
     restoreLingeringMounts(origin, engine.kubelet.tenancies);
   }

@@ -85,10 +85,11 @@ export class Journal {
     }
     const written = (result as KubeObject | undefined)?.metadata;
     const history = this.historyOf(action.object.metadata.uid ?? written?.uid ?? "");
-    const unexplained = history.filter(({ byUser, cause }) => !byUser && !cause);
+    const isUnexplained = ({ byUser, cause }: Entry): boolean => !byUser && !cause;
     const entry =
-      unexplained.find(({ object }) => object.metadata.resourceVersion === written?.resourceVersion) ??
-      unexplained.at(-1);
+      history.findLast(
+        (each) => each.object.metadata.resourceVersion === written?.resourceVersion && isUnexplained(each),
+      ) ?? history.findLast(isUnexplained);
     if (entry) entry.cause = action.cause;
   }
 }
