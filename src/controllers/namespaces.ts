@@ -1,7 +1,7 @@
 import { withCondition } from "../kube/conditions.js";
 import { ConfigMaps, groupKindOf, Namespaces, Pods, resourceOf, ServiceAccounts } from "../kube/kinds.js";
 import { isTerminating, keyFor, unlessEmpty } from "../kube/metadata.js";
-import { Finalizer } from "../kube/names.js";
+import { Finalizer, NODE_LEASE_NAMESPACE } from "../kube/names.js";
 import type { Condition, KubeObject, Namespace } from "../kube/objects.js";
 import { type Controller, on, onEach, onEveryKind } from "../runtime/controller.js";
 import {
@@ -133,6 +133,10 @@ export function namespaceDefaults(certificate?: string): Controller {
     ],
     reconcile(name, view) {
       const namespace = view.get(Namespaces, name);
+      if (!namespace && name === NODE_LEASE_NAMESPACE) {
+        const draft = { apiVersion: Namespaces.apiVersion, kind: Namespaces.kind, metadata: { name } };
+        return [create(Namespaces, draft, because("without it no node could report that it is alive"))];
+      }
       if (!namespace || isTerminating(namespace)) return [];
       const cause = because("every namespace has one", namespace);
       const account = {

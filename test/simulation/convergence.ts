@@ -73,8 +73,12 @@ async function* loose(world: World) {
 
 async function* leaks(world: World, safety: Safety) {
   const handles = world.all(Volumes).map(({ spec }) => spec.csi?.volumeHandle);
-  for (const { id } of await world.disks.list("volumes"))
-    if (!handles.includes(id) && !safety.disks.get(id)?.isDisowned) yield `a disk has leaked: ${id}`;
+  for (const { id } of await world.disks.list("volumes")) {
+    if (handles.includes(id) || safety.disks.get(id)?.isDisowned) continue;
+    // The one leak that docs/simulation.md admits: the only process that knew of the disk has died.
+    if (safety.lateMakers.get(id)?.isDead) world.admittedLeaks++;
+    else yield `a disk has leaked: ${id}`;
+  }
   const snapshotHandles = world.all(SnapshotContents).map(({ status }) => status?.snapshotHandle);
   for (const { id } of await world.disks.list("snapshots"))
     if (!snapshotHandles.includes(id)) yield `a snapshot has leaked: ${id}`;

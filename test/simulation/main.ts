@@ -39,7 +39,8 @@ const [first, count] = seed === undefined ? [from, runs] : [seed, 1];
 const failures = new Map<string, number[]>();
 const totals = { writes: 0, deliveries: 0 };
 for (let next = first; next < first + count; next++) {
-  const { violation, writes, deliveries } = await play(scriptFor(next));
+  const { violation, admittedLeaks, writes, deliveries } = await play(scriptFor(next));
+  if (admittedLeaks > 0) console.log(`seed ${next}: an empty disk has leaked in the way that the docs admit`);
   totals.writes += writes;
   totals.deliveries += deliveries;
   const kind = kindOf(violation);

@@ -9,6 +9,7 @@ import { World } from "./world.js";
 
 export interface Result {
   violation: string | undefined;
+  admittedLeaks: number;
   writes: number;
   deliveries: number;
 }
@@ -41,7 +42,8 @@ export async function play(script: Step[], trace?: (line: string) => void): Prom
   } finally {
     world.clock.stop();
   }
-  return { violation: world.violation, writes: world.store.revision, deliveries: world.wire.tick };
+  const { violation, admittedLeaks } = world;
+  return { violation, admittedLeaks, writes: world.store.revision, deliveries: world.wire.tick };
 }
 
 /** A violation without the names in it. */

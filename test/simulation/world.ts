@@ -45,6 +45,7 @@ export class World {
   actor: Link | undefined;
   /** What went wrong first. */
   violation: string | undefined;
+  admittedLeaks = 0;
   private readonly driver;
   private readonly nodes: Process & { heartbeat: Controller };
   private launched = 0;
