@@ -3,11 +3,12 @@ import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, rmSync } from "node:fs";
 import { mkdtemp, readFile, writeFile } from "node:fs/promises";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { kubeconfigFor, newCredentials } from "../src/embedded/credentials.js";
+import { answersOn } from "../src/embedded/data-directory.js";
 import { removeTree } from "../src/files/trees.js";
 import { Connection } from "../src/remote/connection.js";
 import { loadTarget } from "../src/remote/kubeconfig.js";
@@ -38,16 +39,6 @@ async function freePort(): Promise<number> {
   const { port } = server.address() as AddressInfo;
   await new Promise((resolve) => server.close(resolve));
   return port;
-}
-
-async function isOpen(port: number): Promise<boolean> {
-  const socket = connect(port, "127.0.0.1");
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
 }
 
 async function becomesReady(kubeconfig: string): Promise<void> {
@@ -149,7 +140,7 @@ export function launchKubernetes({
         `--advertise-client-urls=${etcd}`,
         `--listen-peer-urls=http://127.0.0.1:${peerPort}`,
       ]);
-      await until("etcd", () => isOpen(etcdPort));
+      await until("etcd", () => answersOn(etcdPort));
       start("kube-apiserver", [...serverFlags, ...extraFlags]);
       await becomesReady(kubeconfig);
       if (!controllers) return;

@@ -80,7 +80,7 @@ async function readJson(path: string): Promise<Record<string, unknown> | undefin
   }
 }
 
-async function answersOn(port: number): Promise<boolean> {
+export async function answersOn(port: number): Promise<boolean> {
   const socket = connect(port, "127.0.0.1");
   const answered = await once(socket, "connect").then(
     () => true,
