@@ -115,12 +115,26 @@ describe("fates", () => {
     "kubectl delete node node-1",
     "kubectl taint node node-1 node.kubernetes.io/out-of-service=nodeshutdown:NoExecute",
     'kubectl patch pv VOLUME -p {"spec":{"claimRef":null}}',
+    'kubectl patch pv VOLUME -p {"spec":{"claimRef":{"name":"nobody"}}}',
   ])("%s puts the disk at risk", async (command) => {
     const cluster = await clusterWith([statefulSet("db", 1)]);
     expect(await plan(cluster, command.replace("pv VOLUME", await cluster.volumeOf("data-db-0")))).toMatchObject({
       status: 2,
       fates: { "data-db-0": "at-risk" },
     });
+  });
+
+  test("a set that is restored with a stale owner may take its old claims when it is collected", async () => {
+    const cluster = await clusterWith([statefulSet("db", 2)]);
+    await cluster.delete("sts/db");
+    const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "gone", uid: "stale" }];
+    const restore = (whenDeleted) => {
+      const set = statefulSet("db", 2, { persistentVolumeClaimRetentionPolicy: { whenDeleted } });
+      return plan(cluster, "kubectl create -f -", { input: JSON.stringify(withMetadata(set, { ownerReferences })) });
+    };
+    const grave = expect.stringMatching(/at-risk|destroyed/);
+    expect(await restore("Delete")).toMatchObject({ status: 2, fates: { "data-db-0": grave, "data-db-1": grave } });
+    expect(await restore("Retain")).toMatchObject({ status: 0 });
   });
 
   test("a retained volume is released, and leaked once its object goes", async () => {

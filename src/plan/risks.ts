@@ -1,16 +1,30 @@
 import { isTrue } from "../kube/conditions.js";
-import { Attachments, Claims, Nodes, Pods, Volumes } from "../kube/kinds.js";
-import { isTerminating } from "../kube/metadata.js";
-import type { Node, PersistentVolume, Pod, VolumeAttachment } from "../kube/objects.js";
-import { claimKeysOf, hasFinished } from "../kube/pods.js";
+import { Attachments, Claims, Nodes, Pods, StatefulSets, Volumes } from "../kube/kinds.js";
+import { isTerminating, keyOf } from "../kube/metadata.js";
+import type {
+  Node,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  StatefulSet,
+  VolumeAttachment,
+} from "../kube/objects.js";
+import { claimKeysOf, hasFinished, splitOrdinal } from "../kube/pods.js";
+import { claimStemsOf, wantsOrdinal } from "../rules/claim-retention.js";
 import { diskIdOf } from "../rules/disk-identity.js";
 import { isOutOfService } from "../rules/taints.js";
+import { claimKeyOf } from "../runtime/indexes.js";
 import { describeWrite } from "./chain.js";
 import type { Fork } from "./fork/fork.js";
 import type { Entry } from "./fork/journal.js";
 import type { Holdings } from "./fork/origin.js";
 
 const SECOND_WRITER = "so the disk may get a second writer";
+
+interface Risk {
+  volumes: string[];
+  how: string;
+}
 
 function volumeNamesOf(pod: Pod, origin: Holdings): string[] {
   return claimKeysOf(pod).flatMap((key) => origin.get(Claims, key)?.spec.volumeName ?? []);
@@ -25,8 +39,48 @@ function volumeNamesOn(nodeName: string, origin: Holdings): string[] {
   ];
 }
 
+function isReclaimed(volume: PersistentVolume | undefined): boolean {
+  return volume !== undefined && volume.spec.persistentVolumeReclaimPolicy !== "Retain";
+}
+
+function riskOfRenaming(before: PersistentVolume, after: PersistentVolume): Risk | undefined {
+  const uid = after.spec.claimRef?.uid;
+  const isRenamed = uid && uid === before.spec.claimRef?.uid && claimKeyOf(before) !== claimKeyOf(after);
+  const how =
+    "Kubernetes releases a volume whose claimRef has a wrong name, and may reclaim it before it puts that right";
+  return isRenamed && isReclaimed(after) ? { volumes: [after.metadata.name], how } : undefined;
+}
+
+/** A set that is restored with the owner references of its backup is collected, and may take its old claims first. */
+function riskOfOrphan(set: StatefulSet, fork: Fork): Risk | undefined {
+  const { uid, name, ownerReferences } = set.metadata;
+  const isCollected = fork.journal
+    .historyOf(uid)
+    .some(({ byUser, after }) => !byUser && (!after || isTerminating(after)));
+  if (!ownerReferences || !isCollected || set.spec.persistentVolumeClaimRetentionPolicy?.whenDeleted !== "Delete")
+    return undefined;
+  const isItsOwn = (claim: PersistentVolumeClaim): boolean => {
+    const place = splitOrdinal(keyOf(claim));
+    return place !== undefined && claimStemsOf(set).includes(place.parent) && wantsOrdinal(set, place.ordinal);
+  };
+  const volumes = fork.origin
+    .all(Claims)
+    .filter(isItsOwn)
+    .flatMap(({ spec }) => spec.volumeName ?? [])
+    .filter((volumeName) => isReclaimed(fork.get(Volumes, volumeName)));
+  return {
+    volumes,
+    how: `StatefulSet ${name} has no living owner, and may take the claim with it when it is collected`,
+  };
+}
+
 /** The volumes that one of the user's writes puts at risk, and how. */
-function riskOf({ object, before, after }: Entry, origin: Holdings): { volumes: string[]; how: string } | undefined {
+function riskOf(entry: Entry, fork: Fork): Risk | undefined {
+  const { object, before, after } = entry;
+  const { origin } = fork;
+  if (before && after?.kind === Volumes.kind)
+    return riskOfRenaming(before as PersistentVolume, after as PersistentVolume);
+  if (!before && after?.kind === StatefulSets.kind) return riskOfOrphan(after as StatefulSet, fork);
   const removed = before && (!after || isTerminating(after));
   if (object.kind === Pods.kind) {
     const pod = before as Pod | undefined;
@@ -54,7 +108,8 @@ function riskOf({ object, before, after }: Entry, origin: Holdings): { volumes: 
 }
 
 /** The chain of causes for each disk that the user's writes put at risk. */
-export function risksIn({ journal, origin }: Fork): Map<string, string[]> {
+export function risksIn(fork: Fork): Map<string, string[]> {
+  const { journal, origin } = fork;
   const risks = new Map<string, string[]>();
   for (const entry of journal.entries.filter(({ byUser }) => byUser)) {
     if (entry.after?.kind === Volumes.kind) {
@@ -67,7 +122,7 @@ export function risksIn({ journal, origin }: Fork): Map<string, string[]> {
           "with no claimRef, any claim that fits may take the volume and its data",
         ]);
     }
-    const risk = riskOf(entry, origin);
+    const risk = riskOf(entry, fork);
     for (const name of risk?.volumes ?? []) {
       const volume = origin.get(Volumes, name);
       if (volume && risk) risks.set(diskIdOf(volume), [describeWrite(entry), risk.how]);
