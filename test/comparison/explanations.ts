@@ -2,6 +2,7 @@ import { sameJson } from "../../src/kube/json.js";
 import { objectsOf } from "./bystanders.js";
 import type { Difference } from "./differences.js";
 import type { Snapshot } from "./mirror.js";
+import { OWN } from "./operation.js";
 
 /* The differences that are meant. docs/api.md gives the reason for each, under the same name. */
 
@@ -57,6 +58,10 @@ const EVENTS: Record<string, (event: LoneEvent) => boolean> = {
     Boolean(object.spec.volumeName) &&
     !settled[`volume/${object.spec.volumeName}`] &&
     Boolean(settled[`event claim/${object.metadata.name}`]?.ClaimMisbound),
+  "pod-comes-first": ({ only, reason, object, settled }) =>
+    only === "kubernetes" &&
+    reason === "WaitForFirstConsumer" &&
+    Boolean(settled[`event claim/${object?.metadata.name}`]?.WaitForPodScheduled),
   "ephemeral-rechecked": ({ only, kind, reason }) => only === "stowage" && kind === "pod" && reason === "FailedBinding",
 };
 
@@ -93,7 +98,9 @@ function explainDeletedSet({ path: [key, ...field] }: Difference, settled: Snaps
   if (!set?.metadata.deletionTimestamp) return undefined;
   if (kind === "revision" && ["", "revision"].includes(String(field))) return "no-revision-once-deleted";
   if (kind !== "set" || field[0] !== "status") return undefined;
-  if (field[1].endsWith("Revision")) return "no-revision-once-deleted";
+  const isNamespaceGoing = settled[`namespace/${OWN}`]?.status.phase === "Terminating";
+  if (field[1].endsWith("Revision") || (field[1] === "observedGeneration" && isNamespaceGoing))
+    return "no-revision-once-deleted";
   const hasOrphaned = objectsOf(settled, "revision").some(({ metadata }) => !metadata.ownerReferences);
   return hasOrphaned ? "status-after-orphaning" : undefined;
 }

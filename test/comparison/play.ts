@@ -5,6 +5,7 @@ import { Judge } from "./explanations.js";
 import type { Kubernetes } from "./kubernetes.js";
 import { RESYNC, type Snapshot } from "./mirror.js";
 import { type Answer, type KindName, type Operation, OWN } from "./operation.js";
+import { partingOf } from "./partings.js";
 import { startStowage } from "./stowage.js";
 
 const POLL_MS = 50;
@@ -114,11 +115,15 @@ export async function play(
     await Promise.all([real.moveIn(), stowage.client.moveIn()]);
     await stowage.settle();
     for (let operation = source(settled()); operation; operation = source(settled())) {
+      const before = settled();
       const [answer, ours] = await Promise.all([real.send(operation), stowage.client.send(operation)]);
       outcome.steps.push({ operation, answer });
       outcome.fault = await stowage.settle();
       if (outcome.fault || !agrees(differences(answer, ours, ["answer"]))) return outcome;
-      if (!agrees(await converge(kubernetes, real, settled(), judge, AGREED_MS))) return outcome;
+      if (!agrees(await converge(kubernetes, real, settled(), judge, AGREED_MS))) {
+        const parting = partingOf(outcome.unexplained, { operation, before, after: settled() });
+        return parting ? { ...outcome, unexplained: [], explained: outcome.explained.add(parting) } : outcome;
+      }
       for (const [key, { status }] of Object.entries(settled()))
         if (status?.phase) outcome.phases.add(`${key.split("/")[0]} ${status.phase}`);
     }

@@ -66,7 +66,10 @@ export function validateMetadata(meta: ObjectMeta, at: Field, old: ObjectMeta | 
 function validateChange(meta: ObjectMeta, old: ObjectMeta, at: Field): void {
   const added = old.deletionTimestamp && meta.finalizers?.filter((name) => !old.finalizers?.includes(name));
   if (added && added.length > 0) {
-    const found = `found new finalizers []string{${added.map((name) => JSON.stringify(name)).join(", ")}}`;
+    const found = `found new finalizers []string{${[...new Set(added)]
+      .sort()
+      .map((name) => JSON.stringify(name))
+      .join(", ")}}`;
     at.child("finalizers").forbidden(`no new finalizers can be added if the object is being deleted, ${found}`);
   }
   for (const field of ["uid", "deletionTimestamp", "deletionGracePeriodSeconds"] as const) {

@@ -51,18 +51,18 @@ function deletePath(planned: PersistentVolume, paths: PathReclaimer | undefined)
 }
 
 function recycle(planned: PersistentVolume, view: View, paths: PathReclaimer | undefined): Effect[] {
+  // Pods that name a claim which exists again use that one, not this volume.
+  const claimKey = claimKeyOf(planned) ?? "";
+  const users = view.get(Claims, claimKey) ? [] : view.find(podsByClaim, claimKey).filter((pod) => !hasFinished(pod));
+  if (users.length > 0)
+    return [note(planned, "VolumeFailedRecycle", `Volume is used by pods: ${users.map(keyOf).join(",")}`)];
+
   const { hostPath, nfs } = planned.spec;
   const target: PathVolume | undefined = nfs
     ? { server: nfs.server, path: nfs.path }
     : hostPath && { path: hostPath.path };
   if (!target) return fail(planned, "VolumeFailedRecycle", "No recycler plugin found for the volume!");
   if (!paths) return fail(planned, "VolumeFailedRecycle", NO_PATHS);
-
-  // Pods that name a claim which exists again use that one, not this volume.
-  const claimKey = claimKeyOf(planned) ?? "";
-  const users = view.get(Claims, claimKey) ? [] : view.find(podsByClaim, claimKey).filter((pod) => !hasFinished(pod));
-  if (users.length > 0)
-    return [note(planned, "VolumeFailedRecycle", `Volume is used by pods: ${users.map(keyOf).join(",")}`)];
 
   return onceSurelyAbandoned(planned, (volume) => {
     const cause = because("its reclaim policy is Recycle", volume);

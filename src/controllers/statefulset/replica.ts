@@ -1,6 +1,6 @@
 import { messageOf } from "../../kube/errors.js";
 import { Claims, Pods } from "../../kube/kinds.js";
-import { isTerminating, keyFor, unlessEmpty, withMetadata, withOwners } from "../../kube/metadata.js";
+import { controllerOf, isTerminating, keyFor, unlessEmpty, withMetadata, withOwners } from "../../kube/metadata.js";
 import { Label } from "../../kube/names.js";
 import type {
   ControllerRevision,
@@ -89,9 +89,23 @@ export function alignClaimOwners(set: StatefulSet, pod: Pod, view: View): Effect
       withOwners(claim, ownership.owners),
       because(ownershipRule(set, pod, ownership.owner), set, claim),
     );
-    const message = `PersistentVolumeClaim ${claim.metadata.name} has a conflicting OwnerReference that acts as a managing controller, the retention policy is ignored for this claim`;
-    return ownership.rival ? [warn(set, "ConflictingController", message), change] : [change];
+    return ownership.rival ? [conflictOver(claim, set), change] : [change];
   });
+}
+
+function conflictOver({ metadata }: PersistentVolumeClaim, set: StatefulSet): Effect {
+  const message = `PersistentVolumeClaim ${metadata.name} has a conflicting OwnerReference that acts as a managing controller, the retention policy is ignored for this claim`;
+  return warn(set, "ConflictingController", message);
+}
+
+/** For a pod that has yet to start, a set that would delete claims says which of them it cannot own. */
+export function warnOfRivals(set: StatefulSet, pod: Pod, view: View): Effect[] {
+  if (!Object.values(set.spec.persistentVolumeClaimRetentionPolicy ?? {}).includes("Delete")) return [];
+  const isRivalled = (claim: PersistentVolumeClaim): boolean =>
+    ![undefined, set.metadata.uid, pod.metadata.uid].includes(controllerOf(claim)?.uid);
+  return claimsOfPod(set, pod.metadata.name, view)
+    .filter(isRivalled)
+    .map((claim) => conflictOver(claim, set));
 }
 
 /** Makes the claims that a pod lacks, and fails for as long as one of the others is being deleted. */

@@ -14,6 +14,7 @@ import {
   maintainPod,
   provideClaims,
   usesItsClaims,
+  warnOfRivals,
 } from "./replica.js";
 
 /** A set, its pods by ordinal, and the revisions that it is moving from and to. */
@@ -73,7 +74,8 @@ function stepFor({ set, pods, current, target }: Rollout, ordinal: number, view:
   const fits = usesItsClaims(set, pod);
   // A write to a claim wakes the set again, and the rest can wait until then.
   const mustWait = (claims.length > 0 && fits) || (isOrdered(set) && !healthy);
-  return { effects: mustWait ? claims : maintainPod(set, pod, ordinal, view), clear: healthy && fits };
+  const effects = mustWait ? claims : maintainPod(set, pod, ordinal, view);
+  return { effects: isPending ? [...effects, ...warnOfRivals(set, pod, view)] : effects, clear: healthy && fits };
 }
 
 /** Takes the ordinals in batches of 1, 2, 4 and so on. One that fails keeps the later batches from starting. */
