@@ -19,3 +19,4 @@ refused '.spec.storageClassName*.spec.capacity.storage' apply_as bob volume v 2G
 hold "pv/$ID-v"
 k delete "pv/$ID-v" --wait=false
 refused 'no new finalizers*neither a standard finalizer' k patch "pv/$ID-v" -p '{"metadata":{"finalizers":["plain"]}}'
+refused '"example.com/a", "example.com/b"' k patch "pv/$ID-v" -p '{"metadata":{"finalizers":["example.com/b","example.com/a"]}}'
