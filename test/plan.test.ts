@@ -6,6 +6,7 @@ import {
   claim,
   clusterWith,
   object,
+  on,
   pod,
   podUsing,
   snapshot,
@@ -135,6 +136,25 @@ describe("fates", () => {
     const grave = expect.stringMatching(/at-risk|destroyed/);
     expect(await restore("Delete")).toMatchObject({ status: 2, fates: { "data-db-0": grave, "data-db-1": grave } });
     expect(await restore("Retain")).toMatchObject({ status: 0 });
+  });
+
+  test("a disk that goes with its pod counts against whatever hastens that", async () => {
+    const volumes = [{ name: "data", ephemeral: { volumeClaimTemplate: { spec: claim("").spec } } }];
+    const cluster = await clusterWith([pod("app", "", { volumes, ...on("node-2") })]);
+    const lost = { status: 2, fates: { "app-data": expect.stringMatching(/destroyed|doomed/) } };
+    expect(await plan(cluster, "kubectl label pod app tier=web")).toMatchObject({ status: 0, volumes: [] });
+    expect(await plan(cluster, "kubectl delete node node-2")).toMatchObject(lost);
+    expect(await plan(cluster, "kubectl delete pvc app-data --wait=false")).toMatchObject(lost);
+    await cluster.nodes.stop("node-2");
+    await cluster.clock.advance("1m");
+    expect(await plan(cluster, "kubectl delete pod app --wait=false")).toMatchObject(lost);
+  });
+
+  test("a deleted content that its snapshot still holds is told of", async () => {
+    const taken = snapshot("monday", { persistentVolumeClaimName: "spare" }, "snaps");
+    const cluster = await clusterWith([...spare, snapshotClass("snaps"), taken]);
+    const { codes } = await plan(cluster, "kubectl delete volumesnapshotcontents --all --wait=false");
+    expect(codes).toEqual(["content-terminating"]);
   });
 
   test("a retained volume is released, and leaked once its object goes", async () => {

@@ -53,7 +53,9 @@ function changesTo(before: PersistentVolume, after: PersistentVolume): string[] 
     is.claimRef &&
       (was.claimRef?.uid !== is.claimRef.uid || claimKeyOf(before) !== claimKeyOf(after)) &&
       `it is now ${reserved} claim ${claimKeyOf(after)}`,
-    isTerminating(after) && !isTerminating(before) && "the volume is Terminating, and goes when its claim does",
+    isTerminating(after) &&
+      !isTerminating(before) &&
+      `the volume is Terminating, and goes when its claim does${is.persistentVolumeReclaimPolicy === "Retain" ? "" : ", with its data"}`,
   ].filter((change) => typeof change === "string");
 }
 

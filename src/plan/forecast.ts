@@ -1,5 +1,6 @@
 import { Claims, Pods, SnapshotContents, Volumes } from "../kube/kinds.js";
 import { controllerOf } from "../kube/metadata.js";
+import { claimKeysOf } from "../kube/pods.js";
 import { csiDiskId, diskIdOf } from "../rules/disk-identity.js";
 import { doubtsIn } from "./doubts/doubts.js";
 import { type Doubt, groupBy, Reach } from "./doubts/reach.js";
@@ -10,20 +11,53 @@ import { startsDeletion } from "./fork/journal.js";
 import type { Origin } from "./fork/origin.js";
 import { isPlaceholder } from "./fork/placeholders.js";
 import { FATES, isGrave, type Preview, type SnapshotFate, type VolumeFate } from "./preview.js";
-import { type Concern, stallsIn, surprisesIn } from "./warnings.js";
+import { risksIn } from "./risks.js";
+import { type Concern, heldContentsIn, stallsIn, surprisesIn } from "./warnings.js";
 
 /** Does something to a fork. It may name doubts of its own, once it is told what reaches what. */
 export type Deed = (fork: Fork) => Promise<((reach: Reach) => Doubt[]) | undefined>;
 
 interface Ending extends Fates {
   concerns: Concern[];
+  /** For a doomed volume, by its name, the steps towards its loss that need no help from later events. */
+  headStarts: Map<string, string>;
+}
+
+/**
+ * Any pod may restart some day, so a disk that would go with its pod is doomed in every fork. A command
+ * that deletes the pod or the claim, or endangers the disk, must still answer for it.
+ */
+function headStartsIn(fork: Fork, volumes: VolumeFate[]): Map<string, string> {
+  const doomed = volumes.filter(({ fate }) => fate === "doomed");
+  if (doomed.length === 0) return new Map();
+  const { origin, journal } = fork;
+  const risks = risksIn(fork);
+  const podsUsing = groupBy(origin.all(Pods), claimKeysOf);
+  const departureOf = (uid: string): string[] =>
+    journal
+      .historyOf(uid)
+      .filter((entry) => entry.phase === "command" && startsDeletion(entry))
+      .map(({ byUser }) => `${uid} ${byUser}`);
+  return new Map(
+    doomed.map(({ name, disk, claim: claimKey }) => {
+      const claim = origin.get(Claims, claimKey ?? undefined);
+      const holders = [...(claim ? [claim] : []), ...podsUsing(claimKey ?? "")].map(({ metadata }) => metadata.uid);
+      const owners = claim?.metadata.ownerReferences?.map(({ uid }) => uid) ?? [];
+      return [name, [...(risks.get(disk) ?? []), ...[...holders, ...owners].flatMap(departureOf)].join()];
+    }),
+  );
 }
 
 async function playOut(fork: Fork): Promise<Ending> {
   await fork.settle(HORIZON_MS);
   const stalls = stallsIn(fork);
   await playFuture(fork);
-  return { ...fatesIn(fork), concerns: [...stalls, ...surprisesIn(fork)] };
+  const fates = fatesIn(fork);
+  return {
+    ...fates,
+    concerns: [...stalls, ...surprisesIn(fork), ...heldContentsIn(fork)],
+    headStarts: headStartsIn(fork, fates.volumes),
+  };
 }
 
 async function withFork<T>(origin: Origin, use: (fork: Fork) => Promise<T>): Promise<T> {
@@ -89,7 +123,7 @@ export class Forecaster {
       `${name} ${fate} ${fate === "changed" ? because : ""}`;
     const expected = new Set([...alone.volumes, ...alone.snapshots].map(signature));
     const isExpected = (outcome: Pick<VolumeFate, "name" | "fate" | "because">): boolean =>
-      expected.has(signature(outcome));
+      expected.has(signature(outcome)) && ending.headStarts.get(outcome.name) === alone.headStarts.get(outcome.name);
     const fates = new Map(
       ending.volumes.filter((volume) => !isExpected(volume)).map((volume) => [volume.name, volume]),
     );
@@ -103,15 +137,18 @@ export class Forecaster {
       const reasons = spec ? reasonsOver(csiDiskId(spec.driver, spec.source.volumeHandle ?? "")) : [];
       return reasons.length > 0 ? { ...snapshot, doubts: reasons } : snapshot;
     };
+    const lostAnyway = new Map(alone.volumes.filter(({ fate }) => isGrave(fate)).map(({ name, fate }) => [name, fate]));
     for (const volume of all) {
       const reasons = reasonsOver(diskIdOf(volume));
       if (reasons.length === 0) continue;
       const known = fates.get(volume.metadata.name);
       // A doubt can make an answer worse, but never softens one that is already grave.
       const stands = known && isGrave(known.fate) && !isPlaceholder(volume);
+      const anyway = lostAnyway.get(volume.metadata.name);
+      const besides = anyway ? [`with or without this, it is ${anyway}`] : [];
       fates.set(
         volume.metadata.name,
-        stands ? { ...known, doubts: reasons } : describeVolume(volume, "unknown", reasons),
+        stands ? { ...known, doubts: reasons } : describeVolume(volume, "unknown", [...reasons, ...besides]),
       );
     }
     const usual = new Set(alone.concerns.map(({ code, subject }) => `${code} ${subject}`));
@@ -126,7 +163,7 @@ export class Forecaster {
       anyway: {
         volumes: worstFirst(
           ending.volumes.filter(
-            (volume) => isExpected(volume) && !fates.has(volume.name) && this.isWorthTelling(volume),
+            (volume) => isExpected(volume) && !fates.has(volume.name) && this.isWorthTelling(volume, alone),
           ),
         ),
         snapshots: ending.snapshots.filter(isExpected),
@@ -135,10 +172,10 @@ export class Forecaster {
     };
   }
 
-  /** That a pod's own scratch volume goes with it is no news. */
-  private isWorthTelling({ fate, claim: claimKey }: VolumeFate): boolean {
+  /** That a pod's own scratch volume goes with it is no news, until the pod is on its way. */
+  private isWorthTelling({ name, fate, claim: claimKey }: VolumeFate, { headStarts }: Ending): boolean {
     const claim = this.origin.get(Claims, claimKey ?? undefined);
     const isScratch = claim && !claim.metadata.deletionTimestamp && controllerOf(claim)?.kind === Pods.kind;
-    return fate !== "changed" && !(isScratch && fate === "doomed");
+    return fate !== "changed" && !(isScratch && fate === "doomed" && !headStarts.get(name));
   }
 }

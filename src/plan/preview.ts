@@ -37,7 +37,7 @@ export interface SnapshotFate {
 }
 
 export interface Warning {
-  code: "empty-disk" | "old-data" | "wedged" | "pending-claim";
+  code: "empty-disk" | "old-data" | "wedged" | "pending-claim" | "content-terminating";
   message: string;
 }
 

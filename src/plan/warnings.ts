@@ -1,5 +1,5 @@
 import { conditionOf } from "../kube/conditions.js";
-import { Claims, Events, Nodes, Pods, StorageClasses, Volumes } from "../kube/kinds.js";
+import { Claims, Events, Nodes, Pods, SnapshotContents, StorageClasses, Volumes } from "../kube/kinds.js";
 import { controllerOf, isTerminating, keyOf } from "../kube/metadata.js";
 import type { Event, KubeObject, Pod } from "../kube/objects.js";
 import { claimKeysOf, isActive } from "../kube/pods.js";
@@ -56,6 +56,18 @@ export function stallsIn(fork: Fork): Concern[] {
     ];
   });
   return [...wedged, ...pending];
+}
+
+/** Deleted contents that only their snapshot still holds. The data is there, but the deletion cannot be taken back. */
+export function heldContentsIn(fork: Fork): Concern[] {
+  return fork
+    .all(SnapshotContents)
+    .filter((content) => isTerminating(content) && content.spec.deletionPolicy === "Delete")
+    .map(({ metadata: { name } }) => ({
+      code: "content-terminating",
+      subject: name,
+      message: `snapshot content ${name} would stay Terminating, and its data would go with its snapshot`,
+    }));
 }
 
 /** Pods that would find other data than their owner has a right to expect. */

@@ -15,7 +15,7 @@ const MEANINGS: Record<Fate, string> = {
   leaked: "The disk stays, with no volume.",
   released: "The data waits for an administrator.",
   orphaned: "The claim stays, unused.",
-  changed: "The data stays.",
+  changed: "The data stays for now.",
 };
 
 export function toneOfFate(fate: Fate): Tone {
