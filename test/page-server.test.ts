@@ -75,6 +75,8 @@ test("no secret reaches the page or an exported plan", async () => {
     item.metadata.annotations = {
       ...item.metadata.annotations,
       "kubectl.kubernetes.io/last-applied-configuration": secret,
+      database: `postgres://app:${secret}@db/shop`,
+      pw: secret,
     };
     const podSpec = (item.data ?? item).spec?.template?.spec ?? item.spec;
     for (const container of podSpec?.containers ?? []) container.env = [{ name: "PASSWORD", value: secret }];

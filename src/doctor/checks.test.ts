@@ -115,6 +115,10 @@ const CASES = {
     ["warning multi-attach"],
   ],
   "an attachment that fails": [[fault("ControllerPublishVolume"), inUse()], ["warning attach-stuck"], /array is full/],
+  "a disk that the driver cannot find": [
+    [(c) => c.faults.add({ call: "ControllerPublishVolume", code: "NotFound" }), inUse()],
+    ["critical attach-stuck"],
+  ],
   "a mount that fails": [[fault("NodeStageVolume"), inUse()], ["warning mount-fails"], /array is full/],
   "a resize that fails": [
     [inUse(), fault("ControllerExpandVolume"), (c) => c.patch("pvc/data", bigger)],

@@ -5,14 +5,16 @@ import type { Event, KubeObject } from "../kube/objects.js";
 import { redact } from "../plan/redact.js";
 
 /** Such annotations hold a copy of the manifest, environment and all, or a credential. */
-const PRIVATE_ANNOTATION = /applied|original|secret|password|token|key|credential/i;
+const PRIVATE_ANNOTATION = /applied|original|secret|passw|\bpwd?\b|token|key|credential/i;
+/** Structured text, or an address with a user or a query in it. */
+const PRIVATE_TEXT = /^\s*[{[]|\n|:\/\/\S*[@?]|passw(or)?d=/i;
 const QUOTES_A_CONTAINER = /^(Unhealthy|ProbeWarning|Failed\w+Hook)$/;
 
 /** An object as an export would redact it, but with the plain annotations that people write for each other. */
 export function yamlOf(object: KubeObject): string {
   const shown = redact(withMetadata(object, { managedFields: undefined }));
   const plain = Object.entries(object.metadata.annotations ?? {}).filter(
-    ([name, text]) => !PRIVATE_ANNOTATION.test(name) && !/^\s*[{[]|\n/.test(text),
+    ([name, text]) => !PRIVATE_ANNOTATION.test(name) && !PRIVATE_TEXT.test(text),
   );
   const annotations = shown.metadata.annotations && { ...shown.metadata.annotations, ...Object.fromEntries(plain) };
   const { apiVersion, kind, ...rest } = withMetadata(shown, { annotations });

@@ -13,9 +13,10 @@ function stuck(attachment: VolumeAttachment, survey: Survey): Diagnosis {
   const volume = survey.get(Volumes, spec.source.persistentVolumeName ?? "");
   const claim = volume && survey.claimNamedBy(volume);
   const task = `${leaving ? "detach" : "attach"} volume ${spec.source.persistentVolumeName} ${leaving ? "from" : "to"} node ${spec.nodeName}`;
+  const mayBeGone = /code = NotFound|not found|does not exist/i.test(error ?? "") && !leaving;
   return {
     code: leaving ? "detach-stuck" : "attach-stuck",
-    severity: "warning",
+    severity: mayBeGone ? "critical" : "warning",
     object: attachment,
     root: `${spec.attacher} ${error}`,
     affects: claim && withUsers(claim, survey),
@@ -23,7 +24,7 @@ function stuck(attachment: VolumeAttachment, survey: Survey): Diagnosis {
       ? `The driver ${spec.attacher} fails to ${task}: ${error}`
       : `The driver ${spec.attacher} has not answered the request to ${task}.`,
     evidence: [`Asked to ${task} at ${metadata.deletionTimestamp ?? metadata.creationTimestamp}.`],
-    data: "Intact. Do not remove the attachment's finalizer: the disk could then be given to two nodes.",
+    data: `${mayBeGone ? "Perhaps lost: the driver cannot find the disk or the node. Look for the disk in the storage system." : "Nothing here shows damage to it."} Do not remove the attachment's finalizer: the disk could then be given to two nodes.`,
     repair: [
       step(
         error

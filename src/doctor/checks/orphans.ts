@@ -6,6 +6,7 @@ import { type Check, cannotTell, type Diagnosis } from "../finding.js";
 import type { Survey } from "../survey.js";
 import { holdsData, useOf } from "../usage.js";
 import { afterClaim, Called } from "../words.js";
+import { volumesSharing } from "./shared-disks.js";
 
 /** A set labels its claims with its selector, and most selectors hold the name of the set. */
 function formerSetOf({ metadata }: PersistentVolumeClaim): string | undefined {
@@ -16,6 +17,7 @@ function formerSetOf({ metadata }: PersistentVolumeClaim): string | undefined {
 function orphan(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
   const volume = survey.volumeOf(claim);
   const set = formerSetOf(claim);
+  const isShared = volume && volumesSharing(volume, survey).length > 1;
   return {
     code: "orphaned-claim",
     severity: "warning",
@@ -28,7 +30,7 @@ function orphan(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
       survey.sight.from === "file" &&
         "Only the workloads in the file were searched. `stowage fix prune` searches the cluster again.",
     ],
-    data: `Safe while the claim stays. If it is deleted by hand, ${volume ? afterClaim(volume) : "its volume's policy, which could not be read, may destroy the data"}.`,
+    data: `${isShared ? "Another volume names its disk, and can take it away." : "Safe while the claim stays."} If the claim is deleted by hand, ${volume ? afterClaim(volume) : "its volume's policy, which could not be read, may destroy the data"}.`,
     repair: [
       step("If the data may yet be wanted: this deletes the claim, and keeps its disk.", fix("prune", claim)),
       step(

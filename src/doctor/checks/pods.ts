@@ -116,7 +116,7 @@ function refused(pod: Pod, message: string, claims: PersistentVolumeClaim[], sur
     code: "volume-out-of-reach",
     cause,
     evidence: reachOf(pod, claims, survey),
-    data: "Intact. Do not delete a bound claim to free the pod: that gives it an empty disk, and may destroy the old one.",
+    data: "Nothing here shows damage to it. Do not delete a bound claim to free the pod: that gives it an empty disk, and may destroy the old one.",
     repair: [
       cordoned
         ? step(
