@@ -16,7 +16,7 @@ import type { KubeObject } from "../../kube/objects.js";
 import { provisionerOf } from "../../rules/storage-class.js";
 import { type Controller, on, reading } from "../../runtime/controller.js";
 import { because, type Effect, update } from "../../runtime/effects.js";
-import { claimKeyOf } from "../../runtime/indexes.js";
+import { claimKeyOf, volumesByClaim } from "../../runtime/indexes.js";
 import { tagged, taggedKeys, untag } from "../../runtime/keys.js";
 import { indexOf, keysFrom, type View } from "../../runtime/view.js";
 import { awaitedSourceKeys, claimsByAwaitedSource } from "../data-source.js";
@@ -70,6 +70,10 @@ export function provisioner(
         ...keysFrom(hasFinalizer(object, Finalizer.cloneSource) && tagged(Claims.kind, keyOf(object))),
         ...(before ? awaitedSourceKeys(before) : []),
         ...copiesOf(object, view),
+        ...taggedKeys(
+          "volume",
+          view.find(volumesByClaim, keyOf(object)).filter(({ status }) => status?.phase === "Released"),
+        ),
       ]),
       on(Volumes, ({ object, after }) => [
         tagged("volume", object.metadata.name),

@@ -1,6 +1,14 @@
 import { messageOf } from "../../kube/errors.js";
-import { Claims, Pods } from "../../kube/kinds.js";
-import { controllerOf, isTerminating, keyFor, unlessEmpty, withMetadata, withOwners } from "../../kube/metadata.js";
+import { Claims, Pods, StatefulSets } from "../../kube/kinds.js";
+import {
+  controllerOf,
+  isTerminating,
+  keyFor,
+  keyOf,
+  unlessEmpty,
+  withMetadata,
+  withOwners,
+} from "../../kube/metadata.js";
 import { Label } from "../../kube/names.js";
 import type {
   ControllerRevision,
@@ -11,7 +19,7 @@ import type {
   StatefulSet,
   StringMap,
 } from "../../kube/objects.js";
-import { hasReason } from "../../kube/status.js";
+import { conflict, hasReason } from "../../kube/status.js";
 import { claimFromTemplate, ownershipOf, templateClaimKeys } from "../../rules/claim-retention.js";
 import {
   attempt,
@@ -20,6 +28,7 @@ import {
   create,
   type Effect,
   note,
+  readFresh,
   remove,
   retry,
   update,
@@ -89,8 +98,19 @@ export function alignClaimOwners(set: StatefulSet, pod: Pod, view: View): Effect
       withOwners(claim, ownership.owners),
       because(ownershipRule(set, pod, ownership.owner), set, claim),
     );
-    return ownership.rival ? [conflictOver(claim, set), change] : [change];
+    if (ownership.rival) return [conflictOver(claim, set), change];
+    return [ownership.owner === "nobody" ? change : ifSetStands(set, change)];
   });
+}
+
+/** An owner dooms a claim, and the set may since have been orphaned, or told to retain. */
+function ifSetStands(set: StatefulSet, change: Effect): Effect {
+  const { uid, generation, name } = set.metadata;
+  return readFresh(StatefulSets, keyOf(set), (live) =>
+    live?.metadata.uid === uid && live.metadata.generation === generation
+      ? [change]
+      : [retry(conflict(StatefulSets, name, "it has changed"))],
+  );
 }
 
 function conflictOver({ metadata }: PersistentVolumeClaim, set: StatefulSet): Effect {
