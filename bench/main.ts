@@ -1,5 +1,5 @@
 import { availableParallelism, cpus } from "node:os";
-import { KUBECTL, type Program, requirePrograms } from "../tools/programs.js";
+import { CONTROL_PLANE, KUBECTL, requirePrograms } from "../tools/programs.js";
 import { costToBind, firstBound, secondsToReopen } from "./binding.js";
 import { footprintsUnderChurn } from "./churn.js";
 import { launchKubernetes, launchStowage } from "./contenders.js";
@@ -9,16 +9,6 @@ import { costOfPreviewFromFile, secondsToPreviewLive } from "./plan.js";
 import { median, repeat, report } from "./report.js";
 
 const CLAIMS = 5000;
-
-function kubernetesPart(name: string): Program {
-  return {
-    name,
-    wanted: `${name} 1.34`,
-    versionArguments: ["--version"],
-    version: /v1\.34\./,
-    conda: "kubernetes-server=1.34.3",
-  };
-}
 
 async function costOfOurBinding(): Promise<{ seconds: number; megabytes: number }> {
   const costs = await repeat(3, () => costToBind(launchStowage, CLAIMS));
@@ -152,18 +142,6 @@ if (unknown) {
   console.error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(RACES).join(", ")}.`);
   process.exit(1);
 }
-requirePrograms([
-  KUBECTL,
-  kubernetesPart("kube-apiserver"),
-  kubernetesPart("kube-controller-manager"),
-  {
-    name: "etcd",
-    wanted: "etcd 3",
-    versionArguments: ["--version"],
-    version: /etcd Version: 3/,
-    conda: "etcd",
-    apt: "etcd-server",
-  },
-]);
+requirePrograms([KUBECTL, ...CONTROL_PLANE]);
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);
 for (const name of chosen) await RACES[name]?.();

@@ -22,6 +22,29 @@ const DEBIAN_PREFIX = join(ROOT, ".tools", "debian");
 /** Holds a link to each program that was found, and to the built `stowage`. */
 export const PROGRAMS_FOLDER = join(ROOT, ".tools", "bin");
 
+function kubernetesPart(name: string): Program {
+  return {
+    name,
+    wanted: `${name} 1.34`,
+    versionArguments: ["--version"],
+    version: /v1\.34\./,
+    conda: "kubernetes-server=1.34.3",
+  };
+}
+
+export const CONTROL_PLANE: Program[] = [
+  kubernetesPart("kube-apiserver"),
+  kubernetesPart("kube-controller-manager"),
+  {
+    name: "etcd",
+    wanted: "etcd 3",
+    versionArguments: ["--version"],
+    version: /etcd Version: 3/,
+    conda: "etcd",
+    apt: "etcd-server",
+  },
+];
+
 export const KUBECTL: Program = {
   name: "kubectl",
   wanted: "kubectl 1.34",

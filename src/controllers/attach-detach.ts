@@ -176,8 +176,10 @@ export class AttachDetach implements Controller {
     const unserved = [...demands].filter(([nodeName]) => !occupied.has(nodeName));
     const mounters = unserved.length > 0 ? view.all(Nodes).filter((node) => mayHaveMounted(node, disk)) : [];
     for (const { metadata } of mounters) occupied.add(metadata.name);
+    const isAttachedSomewhere = attachments.some(({ status }) => status?.attached);
     for (const [nodeName, demand] of unserved) {
-      if (occupied.size === 0 || occupied.has(nodeName) || allowsManyNodes(demand.volume.spec.accessModes)) {
+      const keepsIt = occupied.has(nodeName) && !isAttachedSomewhere;
+      if (occupied.size === 0 || keepsIt || allowsManyNodes(demand.volume.spec.accessModes)) {
         occupied.add(nodeName);
         branches.push([this.attach(nodeName, demand)]);
       } else {

@@ -1,4 +1,4 @@
-import { Claims, Events, Pods, StorageClasses, Volumes } from "../kube/kinds.js";
+import { Claims, Events, Pods, SnapshotContents, Snapshots, StorageClasses, Volumes } from "../kube/kinds.js";
 import { annotationOf } from "../kube/metadata.js";
 import { Annotation } from "../kube/names.js";
 import type {
@@ -8,6 +8,7 @@ import type {
   PersistentVolumeClaim,
   Pod,
   StorageClass,
+  VolumeSnapshot,
 } from "../kube/objects.js";
 import { dataSourceOf } from "../rules/data-source.js";
 import { diskIdOf } from "../rules/disk-identity.js";
@@ -86,15 +87,27 @@ function ofUser(object: KubeObject, claims: PersistentVolumeClaim[], survey: Sur
   const pod = object.kind === Pods.kind ? (object as Pod) : undefined;
   return [
     pod && `${Called(pod)} is ${pod.status?.phase}, ${pod.spec.nodeName ? `on ${pod.spec.nodeName}` : "with no node"}.`,
-    object.kind === StorageClasses.kind
-      ? undefined
-      : `${Called(object)} has ${claims.length || "no"} claim${claims.length === 1 ? "" : "s"}.`,
+    object.kind !== StorageClasses.kind &&
+      (survey.sees(Claims)
+        ? `${Called(object)} has ${claims.length || "no"} claim${claims.length === 1 ? "" : "s"}.`
+        : `The claims of ${called(object)} could not be read.`),
     ...claims.map((claim) => {
       const volume = survey.volumeOf(claim);
       const deleters = deletersOf(claim, survey);
       const going = deleters.length > 0 ? `It goes with ${deleters.join("; or ")}, and then` : "If it is deleted,";
       return `${Called(claim)} is ${claim.status?.phase}, ${claim.spec.resources.requests.storage}.${volume ? ` ${going} ${afterClaim(volume)}.` : ""}`;
     }),
+  ];
+}
+
+function ofSnapshot(snapshot: VolumeSnapshot, survey: Survey): Facts {
+  const { spec, status } = snapshot;
+  const source = spec.source.persistentVolumeClaimName;
+  const policy = survey.get(SnapshotContents, status?.boundVolumeSnapshotContentName ?? "")?.spec.deletionPolicy;
+  return [
+    `${Called(snapshot)} ${source ? `was taken of claim ${source}` : "was imported"}, and is ${status?.readyToUse ? "" : "not "}ready to use.`,
+    policy &&
+      `Its content says ${policy}, so its data ${policy === "Delete" ? "goes with it" : "stays if it is deleted"}.`,
   ];
 }
 
@@ -122,6 +135,7 @@ export function explain(object: KubeObject, survey: Survey, findings = diagnose(
   const tellers: Record<string, () => Facts> = {
     [Claims.kind]: () => ofClaim(object as PersistentVolumeClaim, survey),
     [Volumes.kind]: () => ofVolume(object as PersistentVolume, survey),
+    [Snapshots.kind]: () => ofSnapshot(object as VolumeSnapshot, survey),
     [StorageClasses.kind]: () => [...ofClass(object as StorageClass), ...ofUser(object, claims, survey)],
   };
   const facts = tellers[object.kind]?.() ?? ofUser(object, claims, survey);

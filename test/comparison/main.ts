@@ -1,5 +1,6 @@
 import { Option, program } from "commander";
 import pLimit from "p-limit";
+import { CONTROL_PLANE, requirePrograms } from "../../tools/programs.js";
 import { CONTROLLERS } from "./controllers.js";
 import { show } from "./differences.js";
 import { startKubernetes } from "./kubernetes.js";
@@ -29,6 +30,8 @@ if (seeds.length === 0 || ![...seeds, atOnce, reruns].every(Number.isSafeInteger
 
 // Leaving by `exit` ends the control plane too.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+
+requirePrograms(CONTROL_PLANE);
 
 const RERUNS_AT_ONCE = 8;
 const startMs = performance.now();
