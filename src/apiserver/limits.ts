@@ -8,7 +8,7 @@ export const MAX_BODY_BYTES = 3 * 2 ** 20;
 /** Defaults and field ownership make hundreds of bytes of each value, however few it took to write. */
 export const MAX_BODY_VALUES = 250_000;
 /** Leaves room for the managed fields of the largest body. */
-export const MAX_OBJECT_CHARACTERS = 8 * 2 ** 20;
+const MAX_OBJECT_CHARACTERS = 8 * 2 ** 20;
 export const MAX_PATCH_OPERATIONS = 10_000;
 export const MAX_OPEN_WATCHES = 2_000;
 export const MAX_SCHEMA_CHECK_MS = 5_000;

@@ -37,7 +37,7 @@ export function limitPassedBy(root: unknown, limits: SizeLimits): keyof SizeLimi
 export const MAX_NESTING = 200;
 /** What aliases may add to a YAML text, beyond one value and one character for each character of the text. */
 export const MAX_ALIASED_VALUES = 1_000_000;
-export const MAX_ALIASED_CHARACTERS = 64 * 2 ** 20;
+const MAX_ALIASED_CHARACTERS = 64 * 2 ** 20;
 
 export const NESTS_TOO_DEEP = `it nests more than ${MAX_NESTING} levels deep`;
 

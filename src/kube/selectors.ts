@@ -2,7 +2,7 @@ import type { LabelSelector, Node, NodeSelector, NodeSelectorTerm, Requirement, 
 
 const INTEGER = /^[-+]?\d+$/;
 
-export function meetsRequirement(labels: StringMap | undefined, { key, operator, values = [] }: Requirement): boolean {
+function meetsRequirement(labels: StringMap | undefined, { key, operator, values = [] }: Requirement): boolean {
   const value = labels && Object.hasOwn(labels, key) ? labels[key] : undefined;
   switch (operator) {
     case "In":

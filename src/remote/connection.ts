@@ -24,7 +24,7 @@ export interface ApiRequest {
 }
 
 /** The server gave no answer, so a write may or may not have happened. */
-export class UnreachableError extends UserError {
+class UnreachableError extends UserError {
   override name = "UnreachableError";
 }
 

@@ -18,7 +18,7 @@ export const byNamespace: Indexer = ({ metadata }) => [metadata.namespace ?? ""]
 /** Each collection remembers up to this many of its latest changes, for watches and paged lists. */
 export const HISTORY_LENGTH = 10_000;
 /** It remembers fewer once the large objects that they replaced add up to this many characters. */
-export const HISTORY_BULK = 64 * 2 ** 20;
+const HISTORY_BULK = 64 * 2 ** 20;
 /** Compaction leaves this many, so that a quiet watch can resume however far the clock has been pushed. */
 const COMPACTED_LENGTH = 1000;
 /** Forgetting copies the history, so it waits until there is this much of it. */

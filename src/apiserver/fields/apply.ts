@@ -1,6 +1,7 @@
 import { fieldOf, isRecord, nestsDeeperThan, sameJson, setField } from "../../kube/json.js";
 import { MAX_NESTING } from "../../kube/json-size.js";
 import { annotationOf, withAnnotations, withMetadata } from "../../kube/metadata.js";
+import { Annotation } from "../../kube/names.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../kube/objects.js";
 import { StatusError } from "../../kube/status.js";
 import { conformPartial } from "../schema/conform.js";
@@ -9,8 +10,6 @@ import type { Fields, ListShape, ObjectShape, Shape } from "../schema/shape.js";
 import { compare, fieldsIn, hasOwnedItems, hasOwnedKeys, itemsByStep, shapeAt, stepTo } from "./compare.js";
 import { difference, type FieldSet, intersection, isMember, pathsOf, union } from "./field-set.js";
 import { type Author, dispossess, entryFor, fieldsOf, isBy, ownable, withEntries } from "./managers.js";
-
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 interface Application {
   shape: ObjectShape;
@@ -36,10 +35,12 @@ export function applyConfiguration<T extends KubeObject>(live: T | undefined, in
   const isRepeat = own && !comparison.changed && !comparison.removed && sameJson(fields, own.fieldsV1);
   const entry = isRepeat ? own : entryFor(author, "Apply", fields);
   const recorded = withEntries(result, [...dispossess(others, comparison), entry]);
-  if (!isKubectl || annotationOf(recorded, LAST_APPLIED) === undefined) return recorded;
+  if (!isKubectl || annotationOf(recorded, Annotation.lastApplied) === undefined) return recorded;
   // Keeps the way back to client-side apply open.
-  const applied = withMetadata(withAnnotations(intent, { [LAST_APPLIED]: undefined }), { managedFields: undefined });
-  return withAnnotations(recorded, { [LAST_APPLIED]: `${JSON.stringify(applied)}\n` });
+  const applied = withMetadata(withAnnotations(intent, { [Annotation.lastApplied]: undefined }), {
+    managedFields: undefined,
+  });
+  return withAnnotations(recorded, { [Annotation.lastApplied]: `${JSON.stringify(applied)}\n` });
 }
 
 function firstOwner(live: KubeObject, { shape, blank, author }: Application): ManagedFieldsEntry {
@@ -50,7 +51,7 @@ function firstOwner(live: KubeObject, { shape, blank, author }: Application): Ma
 /** The fields that client-side apply set and nobody has changed since, which kubectl may take without force. */
 function handedOver(live: KubeObject, shape: ObjectShape): FieldSet | undefined {
   try {
-    const parsed: unknown = JSON.parse(annotationOf(live, LAST_APPLIED) ?? "null");
+    const parsed: unknown = JSON.parse(annotationOf(live, Annotation.lastApplied) ?? "null");
     if (!isRecord(parsed) || nestsDeeperThan(parsed, MAX_NESTING)) return undefined;
     const { value } = conformPartial(parsed, shape);
     const { changed, removed } = compare(value, live, shape);

@@ -75,7 +75,7 @@ function decodeAction<T extends KubeObject>(
 
 /** A Binding may be posted to a pod's subresource, or to the collection "bindings". */
 export async function serveBinding(call: Call, body: unknown): Promise<void> {
-  const pods = await call.backend.open(Pods.apiVersion, Pods.plural);
+  const pods = call.backend.open(Pods.apiVersion, Pods.plural);
   await call.write("CreateOptions", (write) => {
     const { metadata, target } = decodeAction<KubeObject & { target: Partial<ObjectMeta> }>(
       call,

@@ -19,7 +19,7 @@ interface Scale extends KubeObject {
   status: { replicas: number; selector?: string };
 }
 
-export const SCALE = { apiVersion: "autoscaling/v1", kind: "Scale" };
+const SCALE = { apiVersion: "autoscaling/v1", kind: "Scale" };
 export const scaleShape = (): ObjectShape => shapeNamed("autoscaling.v1.Scale");
 
 function pathsOf({ scale }: Resource): ScalePaths {

@@ -10,7 +10,7 @@ export const PROTOCOLS = ["SCTP", "TCP", "UDP"];
 const PROBES = ["livenessProbe", "readinessProbe", "startupProbe"];
 const HANDLERS = ["exec", "httpGet", "tcpSocket", "grpc"];
 
-export const portName: Format = (name) =>
+const portName: Format = (name) =>
   [
     name.length > 15 && "must be no more than 15 characters",
     !/^[-a-z0-9]+$/.test(name) && "must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)",

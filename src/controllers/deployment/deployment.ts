@@ -7,7 +7,7 @@ import {
   keyFor,
   withAnnotations,
 } from "../../kube/metadata.js";
-import { Label } from "../../kube/names.js";
+import { Annotation, Label } from "../../kube/names.js";
 import type { Deployment, Draft, ReplicaSet, StringMap } from "../../kube/objects.js";
 import { hasFinished } from "../../kube/pods.js";
 import { type Controller, on, onEach } from "../../runtime/controller.js";
@@ -32,7 +32,6 @@ import { type Generations, limitsOf, recreateSizes, rollingSizes } from "./sizes
 import { progressDeadlineMs, statusOf } from "./status.js";
 
 const REVISION = "deployment.kubernetes.io/revision";
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 const ownedSets = new Ownership(Deployments, ReplicaSets, selects);
 
 function revisionOf(set: ReplicaSet | undefined): number {
@@ -48,7 +47,7 @@ function sizeAnnotations(deployment: Deployment): StringMap {
 }
 
 function annotationsFor(deployment: Deployment, revision: number): StringMap {
-  const { [LAST_APPLIED]: _applied, ...inherited } = deployment.metadata.annotations ?? {};
+  const { [Annotation.lastApplied]: _applied, ...inherited } = deployment.metadata.annotations ?? {};
   return { ...inherited, [REVISION]: String(revision) };
 }
 

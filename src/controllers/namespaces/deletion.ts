@@ -1,25 +1,13 @@
-import { withCondition } from "../kube/conditions.js";
-import { ConfigMaps, groupKindOf, Namespaces, Pods, resourceOf, ServiceAccounts } from "../kube/kinds.js";
-import { isTerminating, keyFor, unlessEmpty } from "../kube/metadata.js";
-import { Finalizer, NODE_LEASE_NAMESPACE } from "../kube/names.js";
-import type { Condition, KubeObject, Namespace } from "../kube/objects.js";
-import { type Controller, on, onEach, onEveryKind } from "../runtime/controller.js";
-import {
-  because,
-  create,
-  type Effect,
-  ensure,
-  ensureStatus,
-  finalize,
-  ifUnchanged,
-  remove,
-  together,
-} from "../runtime/effects.js";
-import { namespaceKeys, objectsByNamespace } from "../runtime/indexes.js";
-import type { View } from "../runtime/view.js";
+import { withCondition } from "../../kube/conditions.js";
+import { groupKindOf, Namespaces, Pods, resourceOf } from "../../kube/kinds.js";
+import { isTerminating, unlessEmpty } from "../../kube/metadata.js";
+import { Finalizer } from "../../kube/names.js";
+import type { Condition, KubeObject, Namespace } from "../../kube/objects.js";
+import { type Controller, onEach, onEveryKind } from "../../runtime/controller.js";
+import { because, type Effect, ensureStatus, finalize, ifUnchanged, remove, together } from "../../runtime/effects.js";
+import { namespaceKeys, objectsByNamespace } from "../../runtime/indexes.js";
+import type { View } from "../../runtime/view.js";
 
-const DEFAULT_ACCOUNT = "default";
-const ROOT_CERTIFICATE = "kube-root-ca.crt";
 const NO_FAILURES: Condition[] = [
   {
     type: "NamespaceDeletionDiscoveryFailure",
@@ -116,50 +104,6 @@ export function namespaceDeletion(): Controller {
       if (deletions.length === 0) return reportRemains(namespace, due, view);
       // The contents may be those of a new namespace of this name.
       return ifUnchanged(Namespaces, namespace, () => together(deletions));
-    },
-  };
-}
-
-/** Gives each namespace its default ServiceAccount and, if there is one, the cluster's certificate. */
-export function namespaceDefaults(certificate?: string): Controller {
-  const namespaceOf = (name: string) => (transition: { object: KubeObject }) =>
-    transition.object.metadata.name === name ? namespaceKeys(transition.object) : [];
-  return {
-    name: "serviceaccount-controller",
-    watches: [
-      onEach(Namespaces),
-      on(ServiceAccounts, namespaceOf(DEFAULT_ACCOUNT)),
-      on(ConfigMaps, namespaceOf(ROOT_CERTIFICATE)),
-    ],
-    reconcile(name, view) {
-      const namespace = view.get(Namespaces, name);
-      if (!namespace && name === NODE_LEASE_NAMESPACE) {
-        const draft = { apiVersion: Namespaces.apiVersion, kind: Namespaces.kind, metadata: { name } };
-        return [create(Namespaces, draft, because("without it no node could report that it is alive"))];
-      }
-      if (!namespace || isTerminating(namespace)) return [];
-      const cause = because("every namespace has one", namespace);
-      const account = {
-        apiVersion: "v1",
-        kind: "ServiceAccount",
-        metadata: { name: DEFAULT_ACCOUNT, namespace: name },
-      };
-      const effects = view.get(ServiceAccounts, keyFor(name, DEFAULT_ACCOUNT))
-        ? []
-        : [create(ServiceAccounts, account, cause)];
-      if (!certificate) return effects;
-      const data = { "ca.crt": certificate };
-      const published = view.get(ConfigMaps, keyFor(name, ROOT_CERTIFICATE));
-      const draft = {
-        apiVersion: "v1",
-        kind: "ConfigMap",
-        metadata: { name: ROOT_CERTIFICATE, namespace: name },
-        data,
-      };
-      const publishing = published
-        ? ensure(ConfigMaps, published, { ...published, data }, cause)
-        : [create(ConfigMaps, draft, cause)];
-      return together([effects, publishing]);
     },
   };
 }
