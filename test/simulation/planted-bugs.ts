@@ -27,8 +27,8 @@ export const PLANTED_BUGS: Record<string, PlantedBug> = {
   },
   "named-volume-ignores-its-reservation": {
     file: "src/controllers/binder/claims.ts",
-    right: "if (volume.spec.claimRef)\n",
-    wrong: "if (volume.spec.claimRef?.uid)\n",
+    right: "if (volume.spec.claimRef) {",
+    wrong: "if (volume.spec.claimRef?.uid) {",
   },
   "updates-carry-no-revision": {
     file: "src/runtime/effect-runner.ts",

@@ -38,6 +38,8 @@ export class Safety {
   private readonly cascading = new Set<string>();
   /** The UIDs of claims whose namespace a user has deleted. */
   private readonly outlawed = new Set<string>();
+  /** The UIDs of claims that a volume has named, each with that volume's name. */
+  private readonly chosen = new Set<string>();
 
   /** The names of orders that have been finished. */
   private readonly struck = new Set<string>();
@@ -120,6 +122,7 @@ export class Safety {
     if (isLeaving && !object.spec.claimRef?.uid) history.isDisowned = true;
 
     const [was, is] = [previous?.spec.claimRef, object.spec.claimRef];
+    if (is?.uid) this.chosen.add(`${is.uid} ${object.metadata.name}`);
     if (this.byUser || !was) return;
     const wasUsersChoice = !previous.metadata.annotations?.["pv.kubernetes.io/bound-by-controller"];
     const isOthers = is && (is.name !== was.name || (was.uid && is.uid && is.uid !== was.uid));
@@ -148,6 +151,8 @@ export class Safety {
     }
     const volume = world.get(Volumes, claim.spec.volumeName);
     if (claim.status.phase !== "Bound" || !volume || this.byUser) return;
+    if (!this.chosen.has(`${uid} ${volume.metadata.name}`))
+      world.fail(`a claim was bound to a volume that never named it: ${name}`);
     if (volume.spec.claimRef?.uid === uid) {
       this.disks.get(diskOf(volume)).wasUsed = true;
       return;
