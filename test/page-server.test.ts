@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { writeFile } from "node:fs/promises";
+import { readdir, writeFile } from "node:fs/promises";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -66,6 +66,16 @@ test("bad input gets a sentence", async () => {
     1,
     expect.stringMatching(/^stowage: cannot serve the web page on port .*\n$/),
   ]);
+});
+
+test.for(["--ui-port", "--metrics-port"])("`up` with a busy %s makes no data directory", async (flag) => {
+  const { port } = new URL((await serve(SHOP)).address);
+  const folder = await scratchFolder();
+  expect(await run("stowage", ["up", "--dir", join(folder, "cluster"), flag, port])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("already in use"),
+  });
+  expect(await readdir(folder)).toEqual([]);
 });
 
 test("no secret reaches the page or an exported plan", async () => {
