@@ -3,20 +3,24 @@ import { expect, test } from "vitest";
 import * as completion from "./completion.js";
 import { answerTo } from "./completion-answers.js";
 import * as exporting from "./export.js";
+import * as fault from "./fault.js";
 import * as fix from "./fix.js";
 import * as plan from "./plan.js";
 
 const program = new Command("stowage").enablePositionalOptions();
-for (const command of [plan, exporting, fix, completion]) command.register(program);
+for (const command of [plan, exporting, fix, fault, completion]) command.register(program);
 
 test.for([
-  ["", "plan export fix completion help :4"],
+  ["", "plan export fix fault completion help :4"],
   ["fix re", "rescue rebind recover :4"],
   ["fix grow -n shop sts/db --s", "--size :4"],
   ["fix grow --size ", ":4"],
   ["plan -o ", "text json markdown html :4"],
   ["plan --output=j", "json :4"],
   ["plan --context plan --f", "--from :4"],
+  ["fault add Cr", "CreateVolume CreateSnapshot :4"],
+  ["fault add CreateVolume --code Not", "NotFound :4"],
+  ["fault clear Del", "DeleteVolume DeleteSnapshot :4"],
   ["completion z", "zsh :4"],
   ["plan --from ", ":0"],
   ["export ", ":0"],
