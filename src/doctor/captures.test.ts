@@ -189,6 +189,23 @@ test("the tree and the story say what would delete each thing", () => {
   expect(timeline[0].what).toBe("claim shop/data-cache-0 was created");
 });
 
+test.each([
+  [["Pod"], /claim data-cache-1 .*goes with scaling StatefulSet shop\/cache to 1 or fewer/],
+  [["StatefulSet"], /claim data-postgres-0 .*goes with scaling down, if a StatefulSet that was not read/],
+  [["PersistentVolume", "StorageClass"], /volume pvc-\S+ \(not read\)\n/],
+  [["Node"], /node node-1 \(not read\)/],
+])("without %j, the tree does not pass what is unread for absent", (kinds, line) => {
+  expect(treeText(treeOf(surveyOf(without("healthy-shop", ...kinds))))).toMatch(line);
+});
+
+test("a retained volume goes with its owner", () => {
+  const ownerReferences = [{ apiVersion: "v1", kind: "Node", name: "node-1", uid: "1" }];
+  const objects = capture("healthy-shop").map((object) =>
+    object.kind === "PersistentVolume" ? { ...object, metadata: { ...object.metadata, ownerReferences } } : object,
+  );
+  expect(treeText(treeOf(surveyOf(objects)))).toMatch(/Retain\) +← goes with deleting node node-1/);
+});
+
 test("the command exits 0, 2 or 1, and with -o json prints JSON alone", async () => {
   const file = join(await scratchFolder(), "saved.json");
   await writeFile(file, JSON.stringify({ apiVersion: "v1", kind: "List", items: capture("pending-class-typo") }));

@@ -1,8 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
 import { claim, pod, workload } from "../../test/support/api.js";
 import { startCluster } from "../embedded/start-cluster.js";
-import { groupKindOf } from "../kube/kinds.js";
+import { groupKindOf, Snapshots } from "../kube/kinds.js";
 import { diagnose } from "./diagnose.js";
+import { explain } from "./explain.js";
 import { SURVEYED_KINDS, Survey } from "./survey.js";
 
 const DRIVER = "local.csi.stowage";
@@ -313,7 +314,7 @@ const CASES = {
   ],
 };
 
-async function findingsAfter(actions, edit = (found) => [found]) {
+async function surveyAfter(actions, { edit = (found) => [found], unread = "" } = {}) {
   const cluster = await startCluster({ clock: "virtual" });
   onTestFinished(() => cluster.close());
   for (const action of actions) {
@@ -321,8 +322,11 @@ async function findingsAfter(actions, edit = (found) => [found]) {
     await cluster.settle();
   }
   const lists = await Promise.all(SURVEYED_KINDS.map((kind) => cluster.list(groupKindOf(kind)).catch(() => [])));
-  return diagnose(new Survey(lists.flat().flatMap(edit), { from: "cluster", wasRead: () => true }));
+  const objects = lists.flat().filter(({ kind }) => kind !== unread);
+  return new Survey(objects.flatMap(edit), { from: "cluster", wasRead: ({ kind }) => kind !== unread });
 }
+
+const findingsAfter = async (actions, options = {}) => diagnose(await surveyAfter(actions, options));
 
 test.each(Object.keys(CASES))("%s", async (title) => {
   const [actions, expected, cause] = CASES[title];
@@ -374,9 +378,58 @@ const MOMENTS = {
 
 test.each(Object.keys(MOMENTS))("%s is found", async (code) => {
   const [actions, edits] = MOMENTS[code];
-  const findings = await findingsAfter(actions, (found) => {
+  const edit = (found) => {
     const change = found.kind in edits ? edits[found.kind](found) : {};
     return change ? [{ ...found, ...change }] : [];
-  });
+  };
+  const findings = await findingsAfter(actions, { edit });
   expect(findings.map((finding) => finding.code)).toContain(code);
+});
+
+test("a disk that only a missing driver keeps is doomed, before that driver is asked for", async () => {
+  const [actions] = CASES["a disk whose deletion keeps failing"];
+  const edit = (found) => [found.kind === "CSINode" ? { ...found, spec: { drivers: [] } } : found];
+  expect(await findingsAfter(actions, { edit })).toMatchObject([
+    { code: "volume-doomed", severity: "critical" },
+    { code: "volume-driver-missing" },
+  ]);
+});
+
+test.each([
+  ["a Released volume", "volume-released"],
+  ["a deleted claim on a retained volume", "claim-terminating"],
+  ["a deleted volume that says Retain", "volume-terminating"],
+])("%s is not safe while another volume would delete its disk", async (title, code) => {
+  const withTwin = (found) => {
+    if (found.kind !== "PersistentVolume") return [found];
+    const twin = volume("twin", { csi: found.spec.csi, persistentVolumeReclaimPolicy: "Delete" });
+    return [{ ...twin, status: { phase: "Available" } }, found];
+  };
+  const dataOf = async (options) =>
+    (await findingsAfter(CASES[title][0], options)).find((finding) => finding.code === code).data;
+  expect(await dataOf({})).toMatch(/^(Safe|Kept|The disk stays)/);
+  expect(await dataOf({ edit: withTwin })).toMatch(/^In danger.*volume twin/);
+});
+
+test.each([
+  ["a deleted namespace whose pod has yet to stop", "PersistentVolume", "claim-doomed"],
+  ["a deleted snapshot that a finalizer holds", "VolumeSnapshotContent", "snapshot-terminating"],
+])("%s is critical when no %s was read", async (title, unread, code) => {
+  const [first] = await findingsAfter(CASES[title][0], { unread });
+  expect(first).toMatchObject({ code, severity: "critical", data: expect.stringContaining("may say Delete") });
+});
+
+test.each([
+  ["Delete", "", /says Delete, so its data goes with it/],
+  ["Retain", "", /says Retain, so its data stays if it is deleted/],
+  ["Retain", "VolumeSnapshotContent", /was not read, so its data may go with it/],
+])("the story of a snapshot under %s, with %j unread", async (deletionPolicy, unread, fate) => {
+  const snapshotClass = object(Snapshots.apiVersion, "VolumeSnapshotClass", "x", { driver: DRIVER, deletionPolicy });
+  const survey = await surveyAfter([[...inUse(), snapshotClass], snapshot({ volumeSnapshotClassName: "x" })], {
+    unread,
+  });
+  expect(explain(survey.get(Snapshots, "default/copy"), survey).story).toEqual([
+    "Snapshot default/copy was taken of claim data, and is ready to use.",
+    expect.stringMatching(fate),
+  ]);
 });

@@ -1,8 +1,8 @@
-import { Claims, Pods, Volumes } from "../kube/kinds.js";
+import { Claims, Pods, StatefulSets, Volumes } from "../kube/kinds.js";
 import { isTerminating } from "../kube/metadata.js";
 import type { KubeObject, PersistentVolume, PersistentVolumeClaim, Pod } from "../kube/objects.js";
 import { splitOrdinal } from "../kube/pods.js";
-import { firstOrdinalOf, ownershipOf } from "../rules/claim-retention.js";
+import { firstOrdinalOf, ownershipOf, wantsOrdinal } from "../rules/claim-retention.js";
 import { holdsClaim } from "../rules/claim-use.js";
 import type { Survey } from "./survey.js";
 import { setsOf } from "./usage.js";
@@ -15,11 +15,20 @@ function ownersOf(object: KubeObject): string[] {
 
 /** Asks the retention rule who would own the claim if its set were scaled to just below its pod. */
 function scalingDown(claim: PersistentVolumeClaim, survey: Survey): string[] {
-  const ordinal = splitOrdinal(claim.metadata.name)?.ordinal ?? 0;
-  return setsOf(claim, survey).flatMap((set) => {
-    const pod = survey.podsOf(claim).find(({ metadata }) => metadata.name === `${set.metadata.name}-${ordinal}`);
+  const { name, namespace } = claim.metadata;
+  const ordinal = splitOrdinal(name)?.ordinal;
+  if (ordinal === undefined) return [];
+  const sets = setsOf(claim, survey);
+  if (sets.length === 0 && !survey.sees(StatefulSets, namespace))
+    return ["scaling down, if a StatefulSet that was not read has whenScaled: Delete"];
+  return sets.flatMap((set) => {
+    const podName = `${set.metadata.name}-${ordinal}`;
+    // A pod that the set wants may only be unread, or between two lives.
+    const wanted = { apiVersion: Pods.apiVersion, kind: Pods.kind, metadata: { name: podName, namespace } } as Pod;
+    const pod =
+      survey.podsOf(claim).find(({ metadata }) => metadata.name === podName) ?? (wantsOrdinal(set, ordinal) && wanted);
     const replicas = ordinal - firstOrdinalOf(set);
-    const ownership = pod && ownershipOf(claim, { ...set, spec: { ...set.spec, replicas } }, pod);
+    const ownership = pod ? ownershipOf(claim, { ...set, spec: { ...set.spec, replicas } }, pod) : undefined;
     const deleted = ownership?.kind === "change" && ownership.owner === "pod";
     return deleted ? `scaling ${called(set)} to ${replicas}${replicas > 0 ? " or fewer" : ""}` : [];
   });
@@ -54,6 +63,6 @@ function ofPod(pod: Pod, survey: Survey): string[] {
 /** What would delete an object, apart from a command that names it or its namespace. */
 export function deletersOf(object: KubeObject, survey: Survey): string[] {
   if (object.kind === Claims.kind) return ofClaim(object as PersistentVolumeClaim, survey);
-  if (object.kind === Volumes.kind) return ofVolume(object as PersistentVolume, survey);
+  if (object.kind === Volumes.kind) return [...ofVolume(object as PersistentVolume, survey), ...ofDependent(object)];
   return object.kind === Pods.kind ? ofPod(object as Pod, survey) : ofDependent(object);
 }

@@ -11,7 +11,7 @@ import { nodes } from "./checks/nodes.js";
 import { orphans } from "./checks/orphans.js";
 import { pendingClaims } from "./checks/pending.js";
 import { pods } from "./checks/pods.js";
-import { releasedVolumes } from "./checks/released.js";
+import { dueVolumes, releasedVolumes } from "./checks/released.js";
 import { resizes } from "./checks/resizes.js";
 import { sharedDisks } from "./checks/shared-disks.js";
 import { sizes } from "./checks/sizes.js";
@@ -35,6 +35,7 @@ import { called, oneLine } from "./words.js";
 /** Causes come before what they can cause. */
 const CHECKS: Check[] = [
   terminating,
+  dueVolumes,
   lostClaims,
   nodes,
   fences,

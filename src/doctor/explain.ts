@@ -1,4 +1,13 @@
-import { Claims, Events, Pods, SnapshotContents, Snapshots, StorageClasses, Volumes } from "../kube/kinds.js";
+import {
+  Claims,
+  Events,
+  Namespaces,
+  Pods,
+  SnapshotContents,
+  Snapshots,
+  StorageClasses,
+  Volumes,
+} from "../kube/kinds.js";
 import { annotationOf } from "../kube/metadata.js";
 import { Annotation } from "../kube/names.js";
 import type {
@@ -19,6 +28,7 @@ import { awaitsConsumer } from "./checks/pending.js";
 import { deletersOf } from "./deleters.js";
 import { diagnose } from "./diagnose.js";
 import { type Finding, isSameSubject, type Subject, subjectOf } from "./finding.js";
+import { dangerFromTwins } from "./shared-disk.js";
 import type { Survey } from "./survey.js";
 import { claimsBehind, useOf, workloadsOf } from "./usage.js";
 import { afterClaim, Called, called, listed, oneLine } from "./words.js";
@@ -54,6 +64,7 @@ function ofVolume(volume: PersistentVolume, survey: Survey): Facts {
       `It can be reached only from nodes with ${nodeAffinity.required.nodeSelectorTerms.map(termInWords).join(", or ")}.`,
     nodes.length > 0 && `It is attached to ${listed(nodes)}.`,
     volume.status?.phase === "Bound" && `When the claim goes, ${afterClaim(volume)}.`,
+    dangerFromTwins(volume, survey),
   ];
 }
 
@@ -71,6 +82,9 @@ function ofClaim(claim: PersistentVolumeClaim, survey: Survey): Facts {
       `It is ${pods.length > 0 ? "named by" : "kept for the return of"} ${listed(workloads.map(called))}.`,
     useOf(claim, survey) === "unknown" && "Whether anything uses it cannot be told from what was read.",
     ...(volume ? ofVolume(volume, survey) : []),
+    !volume &&
+      claim.status?.phase === "Bound" &&
+      `Its volume ${claim.spec.volumeName} was not read, so its data may go with it.`,
   ];
 }
 
@@ -88,7 +102,7 @@ function ofUser(object: KubeObject, claims: PersistentVolumeClaim[], survey: Sur
   return [
     pod && `${Called(pod)} is ${pod.status?.phase}, ${pod.spec.nodeName ? `on ${pod.spec.nodeName}` : "with no node"}.`,
     object.kind !== StorageClasses.kind &&
-      (survey.sees(Claims)
+      (survey.sees(Claims, object.kind === Namespaces.kind ? object.metadata.name : object.metadata.namespace)
         ? `${Called(object)} has ${claims.length || "no"} claim${claims.length === 1 ? "" : "s"}.`
         : `The claims of ${called(object)} could not be read.`),
     ...claims.map((claim) => {
@@ -103,11 +117,14 @@ function ofUser(object: KubeObject, claims: PersistentVolumeClaim[], survey: Sur
 function ofSnapshot(snapshot: VolumeSnapshot, survey: Survey): Facts {
   const { spec, status } = snapshot;
   const source = spec.source.persistentVolumeClaimName;
-  const policy = survey.get(SnapshotContents, status?.boundVolumeSnapshotContentName ?? "")?.spec.deletionPolicy;
+  const content = status?.boundVolumeSnapshotContentName;
+  const policy = survey.get(SnapshotContents, content ?? "")?.spec.deletionPolicy;
   return [
     `${Called(snapshot)} ${source ? `was taken of claim ${source}` : "was imported"}, and is ${status?.readyToUse ? "" : "not "}ready to use.`,
-    policy &&
-      `Its content says ${policy}, so its data ${policy === "Delete" ? "goes with it" : "stays if it is deleted"}.`,
+    policy
+      ? `Its content says ${policy}, so its data ${policy === "Delete" ? "goes with it" : "stays if it is deleted"}.`
+      : content &&
+        `Its content ${content} ${survey.sees(SnapshotContents) ? "does not exist" : "was not read, so its data may go with it"}.`,
   ];
 }
 

@@ -1,5 +1,5 @@
 import { isTrue } from "../kube/conditions.js";
-import { Claims, Nodes, Pods, Volumes } from "../kube/kinds.js";
+import { Claims, type Kind, Nodes, Pods, Volumes } from "../kube/kinds.js";
 import { isTerminating, keyOf, splitKey } from "../kube/metadata.js";
 import type { KubeObject, PersistentVolume, PersistentVolumeClaim, Pod } from "../kube/objects.js";
 import { claimKeysOf, hasFinished } from "../kube/pods.js";
@@ -28,9 +28,16 @@ function leaf(object: Subject, state: string): Branch {
   return { object, state, deletedBy: [], children: [] };
 }
 
+function absence(kind: Kind, survey: Survey, namespace?: string): string {
+  return survey.sees(kind, namespace) ? "not found" : "not read";
+}
+
 function nodeBranch(name: string, survey: Survey): Branch {
   const node = survey.get(Nodes, name);
-  return leaf({ kind: Nodes.kind, name }, node ? (isTrue(node, "Ready") ? "Ready" : "not Ready") : "not found");
+  return leaf(
+    { kind: Nodes.kind, name },
+    node ? (isTrue(node, "Ready") ? "Ready" : "not Ready") : absence(Nodes, survey),
+  );
 }
 
 function volumeBranch(volume: PersistentVolume, pod: Pod | undefined, survey: Survey): Branch {
@@ -57,7 +64,12 @@ function claimBranch(claim: PersistentVolumeClaim, pod: Pod | undefined, survey:
   const volume = survey.volumeOf(claim);
   const { volumeName: name } = claim.spec;
   const absent = name
-    ? [leaf({ kind: Volumes.kind, name }, survey.get(Volumes, name) ? "not bound to this claim" : "not found")]
+    ? [
+        leaf(
+          { kind: Volumes.kind, name },
+          survey.get(Volumes, name) ? "not bound to this claim" : absence(Volumes, survey),
+        ),
+      ]
     : [];
   const facts = [claim.status?.phase, claim.spec.resources.requests.storage, IDLE[useOf(claim, survey)]];
   return branch(claim, facts, volume ? [volumeBranch(volume, pod, survey)] : absent, survey);
@@ -66,7 +78,9 @@ function claimBranch(claim: PersistentVolumeClaim, pod: Pod | undefined, survey:
 function podBranch(pod: Pod, survey: Survey): Branch {
   const claims = [...new Set(claimKeysOf(pod))].map((key) => {
     const claim = survey.get(Claims, key);
-    return claim ? claimBranch(claim, pod, survey) : leaf({ kind: Claims.kind, ...splitKey(key) }, "not found");
+    return claim
+      ? claimBranch(claim, pod, survey)
+      : leaf({ kind: Claims.kind, ...splitKey(key) }, absence(Claims, survey, pod.metadata.namespace));
   });
   return branch(pod, [pod.status?.phase, pod.spec.nodeName && `on ${pod.spec.nodeName}`], claims, survey);
 }

@@ -19,12 +19,9 @@ export function called(what: KubeObject | Subject): string {
   return `${NOUNS.get(kind) ?? kind} ${keyFor(namespace, name)}`;
 }
 
-export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
-
 export function Called(what: KubeObject | Subject): string {
-  return capitalised(called(what));
+  const text = called(what);
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 const MOST_LISTED = 6;

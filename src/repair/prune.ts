@@ -1,5 +1,5 @@
-import { volumesSharing } from "../doctor/checks/shared-disks.js";
 import { lookUp } from "../doctor/references.js";
+import { volumesSharing } from "../doctor/shared-disk.js";
 import type { Survey } from "../doctor/survey.js";
 import { claimsBehind, holdsData, isOrphan, useOf, workloadsOf } from "../doctor/usage.js";
 import { called, listed, namesOf } from "../doctor/words.js";

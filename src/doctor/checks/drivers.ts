@@ -39,7 +39,7 @@ function withoutDriver(volume: PersistentVolume, driver: string, survey: Survey)
       `No CSINode lists ${driver}.`,
       survey.get(CsiDrivers, driver) && "Its CSIDriver object exists, so its node pods may be down.",
     ],
-    data: "The disk is intact, but cannot be mounted, resized or deleted.",
+    data: "Nothing here shows damage to it, but the disk cannot be mounted, resized or deleted.",
     repair: [installDriver(driver)],
   };
 }

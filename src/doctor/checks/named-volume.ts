@@ -3,12 +3,14 @@ import { keyOf } from "../../kube/metadata.js";
 import type { PersistentVolume, PersistentVolumeClaim } from "../../kube/objects.js";
 import { isReservedFor, mismatchesOfNamed } from "../../rules/volume-match.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
-import { fix, patch, retain, step } from "../commands.js";
+import { fix, patch, step } from "../commands.js";
 import { cannotTell, type Diagnosis, NO_DATA_YET } from "../finding.js";
+import { dangerFromTwins } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
 import { withUsers } from "../usage.js";
 import { Called, called, diesWithClaim } from "../words.js";
 import { makeItFit, whyNot } from "./near-misses.js";
+import { keepNow } from "./released.js";
 
 /** A claim was deleted and created again, and its volume still remembers the first. */
 export function staleClaimRef(volume: PersistentVolume, claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
@@ -26,9 +28,11 @@ export function staleClaimRef(volume: PersistentVolume, claim: PersistentVolumeC
     affects: withUsers(claim, survey),
     cause: `${Called(claim)} was deleted and created again. Its volume ${volume.metadata.name} is Released, and its claimRef still holds the former claim's uid.`,
     evidence: [`The claimRef has the uid ${uid}; the claim now has ${claim.metadata.uid}.`],
-    data: doomed ? "About to be lost: the volume is Released and does not say Retain." : "Safe on the retained volume.",
+    data: doomed
+      ? "About to be lost: the volume is Released and does not say Retain."
+      : (dangerFromTwins(volume, survey) ?? "Safe on the retained volume."),
     repair: [
-      ...(doomed ? [step("Set Retain at once.", retain(volume))] : []),
+      ...(doomed ? [keepNow(volume)] : []),
       step(
         "Remove uid and resourceVersion from the claimRef. Keep its name and namespace, so that no other claim can take the data.",
         patch(volume, operations),

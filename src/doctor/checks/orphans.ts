@@ -3,10 +3,10 @@ import type { PersistentVolumeClaim } from "../../kube/objects.js";
 import { splitOrdinal } from "../../kube/pods.js";
 import { fix, step } from "../commands.js";
 import { type Check, cannotTell, type Diagnosis } from "../finding.js";
+import { volumesSharing } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
 import { holdsData, useOf } from "../usage.js";
 import { afterClaim, Called } from "../words.js";
-import { volumesSharing } from "./shared-disks.js";
 
 /** A set labels its claims with its selector, and most selectors hold the name of the set. */
 function formerSetOf({ metadata }: PersistentVolumeClaim): string | undefined {

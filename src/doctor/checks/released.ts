@@ -5,6 +5,7 @@ import { deleterOf } from "../../rules/reclaim.js";
 import { attachmentsByVolume, claimKeyOf } from "../../runtime/indexes.js";
 import { fix, retain, step } from "../commands.js";
 import type { Check, Diagnosis } from "../finding.js";
+import { dangerFromTwins } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
 import { Called, called, diesWithClaim } from "../words.js";
 
@@ -27,6 +28,10 @@ function failed(volume: PersistentVolume): Diagnosis {
   };
 }
 
+export function keepNow(volume: PersistentVolume): string {
+  return step("If the data is wanted, keep it now.", isTerminating(volume) ? fix("rescue", volume) : retain(volume));
+}
+
 function due(volume: PersistentVolume, survey: Survey): Diagnosis {
   return {
     code: "volume-doomed",
@@ -42,7 +47,7 @@ function due(volume: PersistentVolume, survey: Survey): Diagnosis {
     ],
     data: "About to be lost: it is destroyed as soon as the driver succeeds.",
     repair: [
-      step("If the data is wanted, keep it now.", isTerminating(volume) ? fix("rescue", volume) : retain(volume)),
+      keepNow(volume),
       step("If not, check that the driver's provisioner is running. It will then destroy the disk."),
     ],
   };
@@ -61,7 +66,7 @@ function retained(volume: PersistentVolume, survey: Survey): Diagnosis {
       namesake &&
         `A new ${called(namesake)} ${other ? `has volume ${other}` : "will get another volume"}, so its pods do not see this data.`,
     ],
-    data: "Safe. Do not remove the whole claimRef: any claim could then take the data.",
+    data: `${dangerFromTwins(volume, survey) ?? "Safe."} Do not remove the whole claimRef: any claim could then take the data.`,
     repair: [
       step(
         "To use the data again, hand the volume to one claim.",
@@ -72,10 +77,16 @@ function retained(volume: PersistentVolume, survey: Survey): Diagnosis {
   };
 }
 
+/** No other finding stands in for this one: mending a dead node or a missing driver is what lets the disk go. */
+export const dueVolumes: Check = (survey) =>
+  survey
+    .all(Volumes)
+    .filter((volume) => volume.status?.phase === "Released" && diesWithClaim(volume))
+    .map((volume) => due(volume, survey));
+
 export const releasedVolumes: Check = (survey, explained) =>
   survey.all(Volumes).flatMap((volume) => {
     const phase = volume.status?.phase;
     if ((phase !== "Released" && phase !== "Failed") || explained.has(volume)) return [];
-    if (phase === "Failed") return failed(volume);
-    return diesWithClaim(volume) ? due(volume, survey) : retained(volume, survey);
+    return phase === "Failed" ? failed(volume) : retained(volume, survey);
   });

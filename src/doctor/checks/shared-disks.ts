@@ -4,15 +4,10 @@ import { allowsManyNodes } from "../../rules/attachment.js";
 import { diskIdOf } from "../../rules/disk-identity.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
 import { retain, step } from "../commands.js";
-import { volumesByDisk } from "../disk-index.js";
 import type { Check, Diagnosis } from "../finding.js";
+import { volumesSharing } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
 import { Called, diesWithClaim, namesOf } from "../words.js";
-
-/** Every volume that names the same disk as this one, itself included. */
-export function volumesSharing(volume: PersistentVolume, survey: Survey): PersistentVolume[] {
-  return survey.find(volumesByDisk, diskIdOf(volume));
-}
 
 function shared(first: PersistentVolume, volumes: PersistentVolume[], survey: Survey): Diagnosis {
   const deadly = volumes.filter(diesWithClaim);

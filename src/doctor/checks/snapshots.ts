@@ -74,22 +74,25 @@ function deleted(snapshot: VolumeSnapshot, survey: Survey): Diagnosis {
   const content = contentOf(snapshot, survey);
   const restores = survey.find(restoresBySnapshot, keyOf(snapshot));
   const doomed = content?.spec.deletionPolicy === "Delete";
+  const unread = !content && snapshot.status?.boundVolumeSnapshotContentName && !survey.sees(SnapshotContents);
   return {
     code: "snapshot-terminating",
-    severity: doomed ? "critical" : "warning",
+    severity: doomed || unread ? "critical" : "warning",
     object: snapshot,
     cause: `${Called(snapshot)} was deleted, and is Terminating while ${listed(restores.length > 0 ? restores.map(called) : finalizersOf(snapshot))} holds it.`,
     evidence: [content?.status?.error?.message, content && survey.warningOf(content, "SnapshotDeleteError")],
     data: content
       ? `Its content says ${content.spec.deletionPolicy}, so the snapshot ${doomed ? "is about to be destroyed" : "stays in the storage system"}.`
-      : "It has no content that could be read.",
+      : unread
+        ? "Unknown, so treat it as in danger: its content could not be read, and may say Delete."
+        : "It has no content.",
     repair: [
       ...(doomed
         ? [step("If the snapshot is wanted, keep it now.", patch(content, { spec: { deletionPolicy: "Retain" } }))]
         : []),
       step("It goes once any restore from it has ended and the driver has answered.", kubectl("describe", snapshot)),
     ],
-    normalAfter: doomed ? undefined : snapshot.metadata.deletionTimestamp,
+    normalAfter: doomed || unread ? undefined : snapshot.metadata.deletionTimestamp,
   };
 }
 

@@ -6,9 +6,10 @@ import { holdsClaim } from "../../rules/claim-use.js";
 import { attachmentsByVolume } from "../../runtime/indexes.js";
 import { fix, kubectl, retain, step } from "../commands.js";
 import { type Check, type Diagnosis, NO_DATA_YET } from "../finding.js";
+import { dangerFromTwins } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
 import { deletedNamespaceOf, withUsers } from "../usage.js";
-import { afterClaim, Called, called, capitalised, diesWithClaim, listed } from "../words.js";
+import { afterClaim, Called, called, diesWithClaim, listed } from "../words.js";
 
 const HOLDERS = new Map<string, string>([
   [Finalizer.claimProtection, "the claim protection controller"],
@@ -45,6 +46,14 @@ function rescueSteps(claim: PersistentVolumeClaim, volume: PersistentVolume, sur
   ];
 }
 
+function mayBeLost({ spec }: PersistentVolumeClaim): string {
+  return `Unknown, so treat it as in danger: volume ${spec.volumeName} could not be read, and may say Delete.`;
+}
+
+function protectUnread(claim: PersistentVolumeClaim): string {
+  return step("As a user who may change volumes, keep the disk before any pod restarts.", fix("protect", claim));
+}
+
 function deletedClaim(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
   const volume = survey.volumeOf(claim);
   const pods = survey.podsOf(claim).filter((pod) => holdsClaim(pod, claim));
@@ -70,14 +79,15 @@ function deletedClaim(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
       volume && isTerminating(volume) && `${Called(volume)} was deleted too.`,
     ],
     data: volume
-      ? `${doomed ? "About to be lost" : "Kept"}: when the claim goes, ${afterClaim(volume)}.`
+      ? (!doomed && dangerFromTwins(volume, survey)) ||
+        `${doomed ? "About to be lost" : "Kept"}: when the claim goes, ${afterClaim(volume)}.`
       : unread
-        ? `Unknown, so treat it as in danger: volume ${claim.spec.volumeName} could not be read, and may say Delete.`
+        ? mayBeLost(claim)
         : lost,
     repair: volume
       ? rescueSteps(claim, volume, survey)
       : unread
-        ? [step("As a user who may change volumes, keep the disk before any pod restarts.", fix("protect", claim))]
+        ? [protectUnread(claim)]
         : [step("The claim goes once nothing holds it. See what does.", kubectl("describe", claim))],
     normalAfter: doomed || pods.length > 0 ? undefined : claim.metadata.deletionTimestamp,
   };
@@ -93,7 +103,7 @@ function losingItsOwners(claim: PersistentVolumeClaim, survey: Survey): Diagnosi
     owner !== undefined && isTerminating(owner) && !owner.metadata.finalizers?.includes(Finalizer.orphan);
   if (!owners?.length || !owners.every(leaving)) return [];
   const volume = survey.volumeOf(claim);
-  if (!volume || !diesWithClaim(volume)) return [];
+  if (volume ? !diesWithClaim(volume) : claim.status?.phase !== "Bound") return [];
   return [
     {
       code: "claim-doomed",
@@ -101,8 +111,10 @@ function losingItsOwners(claim: PersistentVolumeClaim, survey: Survey): Diagnosi
       object: claim,
       cause: `${Called(claim)} will be deleted with ${namespace ? "" : "its owner, "}${listed(owners.map(called))}, which is Terminating.`,
       evidence: owners.map((owner) => `${Called(owner)} was deleted at ${owner.metadata.deletionTimestamp}.`),
-      data: `About to be lost: ${afterClaim(volume)}.`,
-      repair: [step("If the data is wanted, set the volume to Retain now.", retain(volume))],
+      data: volume ? `About to be lost: ${afterClaim(volume)}.` : mayBeLost(claim),
+      repair: [
+        volume ? step("If the data is wanted, set the volume to Retain now.", retain(volume)) : protectUnread(claim),
+      ],
     },
   ];
 }
@@ -128,7 +140,8 @@ function deletedVolume(volume: PersistentVolume, survey: Survey): Diagnosis[] {
       ],
       data: doomed
         ? `It goes with the claim: ${afterClaim(volume)}.`
-        : capitalised("the disk stays, but once the volume has gone nothing in the cluster records its handle."),
+        : (dangerFromTwins(volume, survey) ??
+          "The disk stays, but once the volume has gone nothing in the cluster records its handle."),
       repair: [
         step(
           "If the deletion was a mistake: this sets Retain, and replaces the volume with a copy that is not deleted. No pod restarts.",

@@ -1,4 +1,4 @@
-import { volumesByDisk } from "../../doctor/disk-index.js";
+import { volumesByDisk } from "../../doctor/shared-disk.js";
 import { Ledger } from "../../drivers/ledger/ledger.js";
 import type { Disk, Shelf } from "../../drivers/local/disks.js";
 import { Engine } from "../../embedded/engine.js";
