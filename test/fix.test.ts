@@ -1,7 +1,12 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { parseReference } from "../src/doctor/references.js";
+import { Survey } from "../src/doctor/survey.js";
 import { Claims, Namespaces, Nodes, Pods, StatefulSets, Volumes } from "../src/kube/kinds.js";
+import { protect } from "../src/repair/protect.js";
+import { rescue } from "../src/repair/rescue.js";
+import { capture } from "./support/captures.js";
 import { clinic } from "./support/clinic.js";
 import { deadNode, MISHAPS, orphaned, released, written } from "./support/mishaps.js";
 import { run } from "./support/processes.js";
@@ -109,6 +114,19 @@ describe.concurrent("other targets", () => {
     await expect(readdir(disk)).rejects.toThrow("ENOENT");
   });
 
+  test("protecting a claim keeps its disk from another volume that names it", async ({ onTestFinished }) => {
+    const { at, repair, embedded } = await clinic(onTestFinished, { inProcess: true });
+    const { claimRef, ...spec } = (await written(at)).spec;
+    await at.create(Volumes, "twin", { spec });
+    await at.create(Claims, "other", { spec: { ...at.claimSpec, volumeName: "twin" } });
+    await at.phase(Claims, "other", "Bound");
+    await repair(["protect", "pvc/data"]);
+    await at.remove(Claims, "other");
+    await embedded.settle();
+    expect((await at.get(Volumes, "twin")).spec.persistentVolumeReclaimPolicy).toBe("Retain");
+    await at.readBack("db");
+  });
+
   test("growing one claim restarts no pod", async ({ onTestFinished }) => {
     const { at, repair } = await clinic(onTestFinished, { inProcess: true });
     await written(at);
@@ -121,6 +139,13 @@ describe.concurrent("other targets", () => {
 
 describe.concurrent("guards", () => {
   const refusal = (text) => ({ status: 1, stderr: expect.stringContaining(text) });
+
+  test.for([protect, rescue])("claims that could not be listed are not taken for nothing to do: %#", (planner) => {
+    const objects = capture("healthy-shop").filter(({ kind }) => kind !== Claims.kind);
+    const survey = new Survey(objects, { from: "cluster", wasRead: (kind) => kind !== Claims });
+    const request = { reference: parseReference("sts/cache", "shop"), options: {} };
+    expect(() => planner(request, survey)).toThrow("may not list claims in namespace shop");
+  });
 
   test("nothing changes with --dry-run, or with no terminal and no --yes", async ({ onTestFinished }) => {
     const { at, stowage, journal } = await clinic(onTestFinished);

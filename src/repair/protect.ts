@@ -1,15 +1,17 @@
 import { lookUp } from "../doctor/references.js";
+import { volumesSharing } from "../doctor/shared-disk.js";
 import { claimsBehind } from "../doctor/usage.js";
 import { called } from "../doctor/words.js";
 import { Claims, Deployments, Namespaces, Pods, StatefulSets, Volumes } from "../kube/kinds.js";
 import type { PersistentVolume, PersistentVolumeClaim } from "../kube/objects.js";
-import { type Planner, requireKind, volumeBehind } from "./request.js";
+import { type Planner, requireClaimsBehind, requireKind, volumeBehind } from "./request.js";
 import { planOf, retain } from "./steps.js";
 
 export const protect: Planner = ({ reference }, survey) => {
   requireKind(reference, "protect", Claims, Volumes, StatefulSets, Deployments, Pods, Namespaces);
   const object = lookUp(reference, survey);
-  const claims = claimsBehind(object, survey);
+  // A namespace's volumes are found by their claimRefs.
+  const claims = (reference.kind === Namespaces ? claimsBehind : requireClaimsBehind)(object, survey);
   const volumesOf = (): PersistentVolume[] => {
     if (reference.kind === Volumes) return [object as PersistentVolume];
     if (reference.kind === Claims) return [volumeBehind(object as PersistentVolumeClaim, survey)];
@@ -18,7 +20,8 @@ export const protect: Planner = ({ reference }, survey) => {
       return survey.all(Volumes).filter(({ spec }) => spec.claimRef?.namespace === reference.name);
     return claims.flatMap((claim) => survey.volumeOf(claim) ?? []);
   };
-  const volumes = volumesOf();
+  // Any volume that names a disk can delete it.
+  const volumes = [...new Set(volumesOf().flatMap((volume) => volumesSharing(volume, survey)))];
   const without = claims.filter((claim) => !survey.volumeOf(claim));
   return planOf({
     steps: volumes.flatMap(retain),

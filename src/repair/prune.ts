@@ -1,7 +1,7 @@
 import { lookUp } from "../doctor/references.js";
 import { volumesSharing } from "../doctor/shared-disk.js";
 import type { Survey } from "../doctor/survey.js";
-import { claimsBehind, holdsData, isOrphan, useOf, workloadsOf } from "../doctor/usage.js";
+import { holdsData, isOrphan, useOf, workloadsOf } from "../doctor/usage.js";
 import { called, listed, namesOf } from "../doctor/words.js";
 import { UserError } from "../kube/errors.js";
 import { Claims, Namespaces, Volumes } from "../kube/kinds.js";
@@ -9,7 +9,7 @@ import { keyOf } from "../kube/metadata.js";
 import type { PersistentVolume, PersistentVolumeClaim } from "../kube/objects.js";
 import { deleterOf } from "../rules/reclaim.js";
 import { claimsByVolume } from "../runtime/indexes.js";
-import { type Planner, requireKind, volumeBehind } from "./request.js";
+import { type Planner, requireClaimsBehind, requireKind, volumeBehind } from "./request.js";
 import { type Fact, isGone, isRetained, type Plan, planOf, retain, type Step, targetOf, waitUntil } from "./steps.js";
 
 function whyNoOrphan(claim: PersistentVolumeClaim, survey: Survey): string {
@@ -74,7 +74,7 @@ export const prune: Planner = ({ reference, options }, survey) => {
   requireKind(reference, "prune", Claims, Namespaces, Volumes);
   const object = lookUp(reference, survey);
   if (reference.kind === Volumes) return pruneVolume(object as PersistentVolume, options.destroy ?? false, survey);
-  const claims = claimsBehind(object, survey);
+  const claims = requireClaimsBehind(object, survey);
   const doubted = claims.find((claim) =>
     claim === object ? !isOrphan(claim, survey) : useOf(claim, survey) === "unknown",
   );

@@ -1,9 +1,10 @@
 import type { Reference } from "../doctor/references.js";
 import type { Survey } from "../doctor/survey.js";
+import { claimsBehind } from "../doctor/usage.js";
 import { called } from "../doctor/words.js";
 import { UserError } from "../kube/errors.js";
-import { type Kind, Volumes } from "../kube/kinds.js";
-import type { PersistentVolume, PersistentVolumeClaim, StringMap } from "../kube/objects.js";
+import { Claims, type Kind, Namespaces, Volumes } from "../kube/kinds.js";
+import type { KubeObject, PersistentVolume, PersistentVolumeClaim, StringMap } from "../kube/objects.js";
 import type { Plan } from "./steps.js";
 
 /** The flags of all repairs. Each reads its own. */
@@ -37,6 +38,14 @@ export function requireKind({ kind }: Reference, repair: string, ...kinds: Kind[
 
 export function requireVolumes(survey: Survey): void {
   if (!survey.sees(Volumes)) throw new UserError("this user may not list volumes, which this repair needs");
+}
+
+/** Refuses where the claims were not read, since finding none would pass for there being nothing to do. */
+export function requireClaimsBehind(object: KubeObject, survey: Survey): PersistentVolumeClaim[] {
+  const namespace = object.kind === Namespaces.kind ? object.metadata.name : object.metadata.namespace;
+  if (namespace && !survey.sees(Claims, namespace))
+    throw new UserError(`this user may not list claims in namespace ${namespace}, which this repair needs`);
+  return claimsBehind(object, survey);
 }
 
 export function volumeBehind(claim: PersistentVolumeClaim, survey: Survey): PersistentVolume {

@@ -9,7 +9,7 @@ import type { Draft, PersistentVolume, PersistentVolumeClaim, Pod } from "../kub
 import { holdsClaim } from "../rules/claim-use.js";
 import { createClaim, isBound, reserve } from "./handover.js";
 import { pause, stoppedWith } from "./pause.js";
-import { type Planner, requireKind, volumeBehind } from "./request.js";
+import { type Planner, requireClaimsBehind, requireKind, volumeBehind } from "./request.js";
 import {
   createVolume,
   draftOf,
@@ -150,7 +150,7 @@ function rescueClaims(first: PersistentVolumeClaim[], survey: Survey): Plan {
 export const rescue: Planner = ({ reference }, survey) => {
   requireKind(reference, "rescue", Claims, Volumes, StatefulSets, Namespaces);
   const object = lookUp(reference, survey);
-  const claims = claimsBehind(object, survey);
+  const claims = requireClaimsBehind(object, survey);
   // A namespace deletes its pods first, and its claims look well until those have gone.
   const isGoing = (claim: PersistentVolumeClaim): boolean =>
     isTerminating(claim) || deletedNamespaceOf(claim, survey) !== undefined;
