@@ -17,7 +17,7 @@ import {
   withMetadata,
   workload,
 } from "./support/manifests.js";
-import { clientFor, scratchFolder } from "./support/processes.js";
+import { clientFor, run, scratchFolder } from "./support/processes.js";
 
 const CHART = join(import.meta.dirname, "charts/store");
 const inNow = { storageClassName: "now" };
@@ -97,6 +97,22 @@ describe("fates", () => {
       volumes: [{ snapshots: [] }, {}],
       snapshots: [{ snapshot: "default/monday", fate: "destroyed", toKeep: expect.any(String) }],
     });
+  });
+
+  test("a precaution can be pasted: it names the cluster, and every volume that could delete the disk", async () => {
+    const cluster = await clusterWith(spare);
+    const name = await cluster.volumeOf("spare");
+    const { csi } = (await cluster.get(name)).spec;
+    await cluster.apply(volume("twin", { hostPath: undefined, csi, storageClassName: "other" }));
+    const { volumes } = await plan(cluster, "kubectl delete pvc spare", {
+      flags: ["--kubeconfig", cluster.kubeconfig],
+    });
+    const { toKeep } = volumes.find((each) => each.name === "twin");
+    const env = { KUBECONFIG: "/dev/null", KUBECACHEDIR: await scratchFolder() };
+    expect(toKeep).toContain(`--kubeconfig ${cluster.kubeconfig} `);
+    expect(await run("sh", ["-c", toKeep], { env })).toMatchObject({ status: 0 });
+    await cluster.delete("pvc/spare");
+    expect(await cluster.phase(name)).toBe("Released");
   });
 
   test("a provisioner that hands out paths destroys them too", async () => {
@@ -227,6 +243,11 @@ describe("limits", () => {
       );
     }
     expect(await report("text", "pvc", "spare")).toMatch(/To keep it, first run: .*\n\n1 disk destroyed/);
+    await cluster.apply([
+      snapshotClass("snaps"),
+      snapshot("monday", { persistentVolumeClaimName: "journal" }, "snaps"),
+    ]);
+    expect(await report("text", "database", "orders")).toContain("may survive in snapshot default/monday");
   });
 
   test("a Released disk that a running pod still mounts is doomed, and goes with that pod", async () => {

@@ -34,12 +34,9 @@ export async function withSurvey(
 }
 
 /** Makes the repairs act on the cluster that the flags chose. */
-export async function aimed(findings: Finding[], { kubeconfig, context, from }: ExamineFlags): Promise<Finding[]> {
-  const { aimedAt } = await import("../doctor/commands.js");
-  const flags = from
-    ? []
-    : [...(kubeconfig ? ["--kubeconfig", kubeconfig] : []), ...(context ? ["--context", context] : [])];
-  return findings.map((finding) => ({ ...finding, repair: finding.repair.map((step) => aimedAt(step, flags)) }));
+export async function aimed(findings: Finding[], flags: ExamineFlags): Promise<Finding[]> {
+  const commands = await import("../doctor/commands.js");
+  return commands.aimed(findings, commands.aimOf(flags));
 }
 
 export function print({ output }: ExamineFlags, json: object, text: (colour: boolean) => string): void {

@@ -30,11 +30,15 @@ async function preview(typed: string[], flags: PlanFlags): Promise<void> {
       import("../plan/report/wording.js"),
     ]);
   const vetted = vet(typed);
-  const command = { ...vetted, context: vetted.context ?? flags.context };
+  const command = {
+    ...vetted,
+    context: vetted.context ?? flags.context,
+    kubeconfig: vetted.kubeconfig ?? flags.kubeconfig,
+  };
   const input = command.readsStandardInput ? await buffer(process.stdin) : Buffer.alloc(0);
   const options = {
     from: flags.from,
-    kubeconfig: command.kubeconfig ?? flags.kubeconfig,
+    kubeconfig: command.kubeconfig,
     context: command.context,
     namespaces: command.namespace ? [command.namespace] : [],
   };

@@ -9,6 +9,7 @@ import type {
   StringMap,
 } from "../kube/objects.js";
 import { shellWord } from "../kube/shell.js";
+import type { Finding } from "./finding.js";
 import type { Survey } from "./survey.js";
 import { setsOf } from "./usage.js";
 import { called, oneLine } from "./words.js";
@@ -93,6 +94,21 @@ export function recreateClaim(
   ];
 }
 
+/** The flags that chose a live cluster. */
+export function aimOf({
+  from,
+  kubeconfig,
+  context,
+}: {
+  from?: string;
+  kubeconfig?: string;
+  context?: string;
+}): string[] {
+  return from
+    ? []
+    : Object.entries({ kubeconfig, context }).flatMap(([flag, value]) => (value ? [`--${flag}`, value] : []));
+}
+
 /** Points each command at the cluster that was examined, where flags chose it. */
 export function aimedAt(repair: string, flags: string[]): string {
   if (flags.length === 0) return repair;
@@ -100,4 +116,8 @@ export function aimedAt(repair: string, flags: string[]): string {
   return repair
     .replace(/^(?:kubectl|test) .*$/gm, (line) => line.replace(/(?<=^|\$\(|&& )kubectl /g, () => `kubectl ${words} `))
     .replace(/^stowage .*$/gm, (line) => `${line} ${words}`);
+}
+
+export function aimed(findings: Finding[], flags: string[]): Finding[] {
+  return findings.map((finding) => ({ ...finding, repair: finding.repair.map((each) => aimedAt(each, flags)) }));
 }

@@ -1,3 +1,4 @@
+import { aimOf } from "../doctor/commands.js";
 import { commandDoubts } from "./command/command-doubts.js";
 import { type CommandRun, type Console, runAgainst } from "./command/session.js";
 import type { VettedCommand } from "./command/vet.js";
@@ -35,7 +36,7 @@ export async function planCommand(
     return (reach) => commandDoubts(fork, command, run, reach);
   });
   const quietly = { input: console.input, onOutput: () => {} };
-  await offerPrecautions(preview, forecaster, (fork) => runAgainst(fork, command, quietly), command.context);
+  await offerPrecautions(preview, forecaster, (fork) => runAgainst(fork, command, quietly), aimOf(command));
   return { ...preview, limits: [...preview.limits, ...versionLimits(source)], command: ending };
 }
 

@@ -1,5 +1,6 @@
 import { type Kind, SnapshotContents, Volumes } from "../kube/kinds.js";
 import { shellWord } from "../kube/shell.js";
+import { groupBy } from "./doubts/reach.js";
 import type { Forecaster } from "./forecast.js";
 import type { Fork } from "./fork/fork.js";
 import { isGrave, type Preview, type SnapshotFate, type VolumeFate } from "./preview.js";
@@ -9,36 +10,40 @@ interface Precaution {
   outcome: VolumeFate | SnapshotFate;
   kind: Kind;
   resource: string;
+  /** Every object that has to be patched for this outcome: any volume that names a disk can delete it. */
+  names: string[];
   patch: object;
 }
 
 function precautionsFor({ volumes, snapshots }: Preview): Precaution[] {
+  const lost = volumes.filter(({ fate }) => fate === "destroyed" || fate === "doomed");
+  const lostWith = groupBy(lost, ({ disk }) => [disk]);
   return [
-    ...volumes
-      .filter(({ fate }) => fate === "destroyed" || fate === "doomed")
-      .map((outcome) => ({
-        outcome,
-        kind: Volumes,
-        resource: "pv",
-        patch: { spec: { persistentVolumeReclaimPolicy: "Retain" } },
-      })),
+    ...lost.map((outcome) => ({
+      outcome,
+      kind: Volumes,
+      resource: "pv",
+      names: lostWith(outcome.disk).map(({ name }) => name),
+      patch: { spec: { persistentVolumeReclaimPolicy: "Retain" } },
+    })),
     ...snapshots
       .filter(({ fate }) => isGrave(fate))
       .map((outcome) => ({
         outcome,
         kind: SnapshotContents,
         resource: "volumesnapshotcontent",
+        names: [outcome.name],
         patch: { spec: { deletionPolicy: "Retain" } },
       })),
   ];
 }
 
-/** Takes every precaution in a further fork, does the deed again, and offers those that worked. */
+/** Takes every precaution in a further fork, does the deed again, and offers those that worked, with the flags in `aim`. */
 export async function offerPrecautions(
   preview: Preview,
   forecaster: Forecaster,
   again: (fork: Fork) => Promise<unknown>,
-  contextName?: string,
+  aim: string[],
 ): Promise<void> {
   const precautions = precautionsFor(preview);
   if (precautions.length === 0) return;
@@ -54,10 +59,11 @@ export async function offerPrecautions(
     await again(fork);
     return undefined;
   });
-  for (const { outcome, kind, resource, patch } of precautions.filter(({ outcome }) => !stillGrave.has(outcome.name))) {
+  for (const { outcome, kind, resource, names, patch } of precautions.filter(
+    ({ outcome }) => !stillGrave.has(outcome.name),
+  )) {
     const type = kind === Volumes ? [] : ["--type", "merge"];
-    const context = contextName ? ["--context", contextName] : [];
-    outcome.toKeep = ["kubectl", ...context, "patch", resource, outcome.name, ...type, "-p", JSON.stringify(patch)]
+    outcome.toKeep = ["kubectl", ...aim, "patch", resource, ...names, ...type, "-p", JSON.stringify(patch)]
       .map(shellWord)
       .join(" ");
   }

@@ -54,3 +54,10 @@ export interface Preview {
   /** How many disks are not in `volumes`, counting those in `anyway`. */
   untouched: number;
 }
+
+/** Whatever could defeat a precaution could take the snapshots too. */
+export function wayBackOf({ snapshots, doubts }: VolumeFate): string {
+  if (!snapshots) return "";
+  if (snapshots.length === 0) return "no snapshot survives";
+  return `${doubts ? "may survive" : "survives"} in snapshot ${snapshots.join(", ")}`;
+}

@@ -61,7 +61,11 @@ function deedOf(supposition: Supposition): Deed {
 }
 
 /** Previews a supposition as `plan` does a command, and gives the fork too, whose journal outlasts it. */
-export async function whatIf(source: Source, supposition: Supposition): Promise<{ preview: Preview; fork: Fork }> {
+export async function whatIf(
+  source: Source,
+  supposition: Supposition,
+  aim: string[],
+): Promise<{ preview: Preview; fork: Fork }> {
   const { kind, key } = supposition;
   const origin = await Origin.of(source);
   if (!origin.get(kind, key)) throw new UserError(`${kind.kind} ${key} is not among what could be read`);
@@ -71,7 +75,7 @@ export async function whatIf(source: Source, supposition: Supposition): Promise<
     played = fork;
     return deed(fork);
   });
-  await offerPrecautions(preview, forecaster, deed);
+  await offerPrecautions(preview, forecaster, deed, aim);
   const limits = [...preview.limits, ...versionLimits(source), ...(supposition.is === "lost" ? [NODE_LIMIT] : [])];
   return { preview: { ...preview, limits }, fork: played as Fork };
 }

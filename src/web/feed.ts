@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { aimedAt } from "../doctor/commands.js";
+import { aimed } from "../doctor/commands.js";
 import { diagnose } from "../doctor/diagnose.js";
 import type { Finding } from "../doctor/finding.js";
 import type { Survey } from "../doctor/survey.js";
@@ -27,10 +27,7 @@ const STALE_AFTER_MS = 10_000;
 const MAPPED_KINDS = [StatefulSets, Pods, Claims, Volumes, Attachments, Nodes];
 
 function momentOf(survey: Survey, aim: string[]): Moment {
-  const findings = diagnose(survey).map((finding) => ({
-    ...finding,
-    repair: finding.repair.map((step) => aimedAt(step, aim)),
-  }));
+  const findings = aimed(diagnose(survey), aim);
   const cards = cardsOf(survey);
   for (const { severity, object, affects } of findings) {
     for (const subject of [object, ...affects]) {

@@ -2,7 +2,7 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { streamSSE } from "hono/streaming";
 import pLimit from "p-limit";
-import { aimedAt } from "../doctor/commands.js";
+import { aimOf } from "../doctor/commands.js";
 import { messageOf, UserError } from "../kube/errors.js";
 import { StatusError } from "../kube/status.js";
 import type { SourceOptions } from "../plan/source.js";
@@ -17,16 +17,9 @@ import type { Forecast } from "./shapes.js";
 import { tourNamed } from "./tours/tours.js";
 import { type Viewed, view } from "./viewed.js";
 
-function aimOf({ from, kubeconfig, context }: SourceOptions): string[] {
-  return from
-    ? []
-    : Object.entries({ kubeconfig, context }).flatMap(([flag, value]) => (value ? [`--${flag}`, value] : []));
-}
-
 async function answer(query: Record<string, string>, viewed: Viewed, aim: string[]): Promise<Forecast> {
   const { title, supposition } = suppositionOf(query);
-  const { preview, fork } = await viewed.withSource((source) => whatIf(source, supposition));
-  for (const outcome of [...preview.volumes, ...preview.snapshots]) outcome.toKeep &&= aimedAt(outcome.toKeep, aim);
+  const { preview, fork } = await viewed.withSource((source) => whatIf(source, supposition, aim));
   return forecastOf({ title, preview, fork, lostNode: supposition.is === "lost" ? supposition.key : undefined });
 }
 

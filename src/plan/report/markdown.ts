@@ -1,5 +1,5 @@
-import type { Preview, SnapshotFate, VolumeFate } from "../preview.js";
-import { caveatsOf, summaryOf, wayBackOf } from "./wording.js";
+import { type Preview, type SnapshotFate, type VolumeFate, wayBackOf } from "../preview.js";
+import { caveatsOf, summaryOf } from "./wording.js";
 
 /** Text that stays text, even in a table: no markup, link, mention or line break. */
 function plain(text: string): string {

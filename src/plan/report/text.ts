@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
-import { type Fate, isGrave, type Preview, type SnapshotFate, type VolumeFate } from "../preview.js";
-import { caveatsOf, summaryOf, wayBackOf } from "./wording.js";
+import { type Fate, isGrave, type Preview, type SnapshotFate, type VolumeFate, wayBackOf } from "../preview.js";
+import { caveatsOf, summaryOf } from "./wording.js";
 
 type Style = Parameters<typeof styleText>[0];
 type Paint = (style: Style, text: string) => string;

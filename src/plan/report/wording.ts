@@ -10,11 +10,6 @@ function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-export function wayBackOf({ snapshots }: VolumeFate): string {
-  if (!snapshots) return "";
-  return snapshots.length > 0 ? `survives in snapshot ${snapshots.join(", ")}` : "no snapshot survives";
-}
-
 /** "2 disks destroyed (3Gi)" and so on, but for the noun. */
 function tallyOf(volumes: VolumeFate[]): { count: number; outcome: string }[] {
   return FATES.flatMap((fate) => {

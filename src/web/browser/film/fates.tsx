@@ -1,6 +1,13 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { type Fate, isGrave, type Preview, type SnapshotFate, type VolumeFate } from "../../../plan/preview.js";
+import {
+  type Fate,
+  isGrave,
+  type Preview,
+  type SnapshotFate,
+  type VolumeFate,
+  wayBackOf,
+} from "../../../plan/preview.js";
 import { shortened } from "../../map/names.js";
 import type { Tone } from "../../shapes.js";
 import { Icon } from "../icons.js";
@@ -23,15 +30,11 @@ export function toneOfFate(fate: Fate): Tone {
   return fate === "unknown" ? "unknown" : "waiting";
 }
 
-function wayBackOf({ snapshots }: VolumeFate): string {
-  if (!snapshots) return "";
-  return snapshots.length > 0 ? `Snapshot ${snapshots.join(", ")} survives.` : "No snapshot survives.";
-}
-
 function FateNote({ outcome, isOpen }: { outcome: VolumeFate | SnapshotFate; isOpen: boolean }): JSX.Element {
   const { fate, because, toKeep, doubts, name } = outcome;
   const tone = toneOfFate(fate);
   const isSnapshot = "snapshot" in outcome;
+  const wayBack = isSnapshot ? "" : wayBackOf(outcome);
   return (
     <article class="note fate" data-tone={tone}>
       <p class="note-head">
@@ -43,7 +46,7 @@ function FateNote({ outcome, isOpen }: { outcome: VolumeFate | SnapshotFate; isO
         {!isSnapshot && <span class="muted">{outcome.capacity}</span>}
       </p>
       <p>
-        {MEANINGS[fate]} {!isSnapshot && wayBackOf(outcome)}
+        {MEANINGS[fate]} {wayBack && `${wayBack.replace(/^./, (letter) => letter.toUpperCase())}.`}
       </p>
       <details open={isOpen}>
         <summary>{toKeep ? "Why, and how to keep it" : "Why"}</summary>
