@@ -149,6 +149,32 @@ test.each([
   expect(preview.volumes.map((volume) => volume.fate)).toEqual([fate, fate]);
 });
 
+test("the map and a what-if say that attachments were not read, and not that there are none", async () => {
+  const { map, whatIf } = await serve(
+    await saved(capture("healthy-shop").filter(({ kind }) => kind !== "VolumeAttachment")),
+  );
+  const statusesOf = (cards) => [...new Set(cards.filter(({ type }) => type === "disk").map(({ status }) => status))];
+  const { changed, overview } = await map();
+  expect([statusesOf(changed), overview.unread]).toEqual([["Attachment not read"], ["volumeattachments"]]);
+  const { reels } = await whatIf({ object: "StatefulSet/shop/cache", do: "delete" });
+  expect(statusesOf(reels[0].beats.flatMap((beat) => beat.changed))).toEqual(["Attachment not read", "Destroyed"]);
+});
+
+test("a what-if invents no name, policy or attachment for a volume that was not read", async () => {
+  const items = capture("healthy-shop").filter(({ kind }) => !kind.startsWith("PersistentVolume"));
+  const { reels, steps, preview, summary } = await (await serve(await saved(items))).whatIf({
+    object: "Namespace/shop",
+    do: "delete",
+  });
+  const cards = reels[0].beats
+    .flatMap(({ changed }) => changed)
+    .filter(({ type }) => ["volume", "disk"].includes(type));
+  expect(new Set([...cards, ...preview.volumes].map(({ name }) => name))).toEqual(new Set(["(not read)"]));
+  expect(cards.filter(({ policy, status }) => policy || status === "Not attached")).toEqual([]);
+  expect(JSON.stringify([steps, preview])).not.toContain("placeholder");
+  expect(summary).toContain("unknown (size not read)");
+});
+
 test("a disk that is doomed in any case is not headlined as untouched", async () => {
   const { whatIf } = await serve(capturePath("terminating-held-by-running-pod"));
   const { summary } = await whatIf({ object: "Node/node-1", do: "lose" });

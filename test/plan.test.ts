@@ -416,6 +416,19 @@ describe("limits", () => {
   });
 });
 
+test.for(["kubectl delete namespace shop", "kubectl delete sts db -n shop", "kubectl delete pvc --all -n shop"])(
+  "%s is not harmless in a file with no sign of claims",
+  async (command) => {
+    const set = statefulSet("db", 0, { persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" } });
+    const file = join(await scratchFolder(), "saved.json");
+    await writeFile(file, JSON.stringify(withMetadata(set, { namespace: "shop", uid: "1" })));
+    expect(await plan(await clusterWith(), command, { flags: ["--from", file] })).toMatchObject({
+      status: 3,
+      volumes: [{ name: "(not read)", claim: "shop/*", fate: "unknown" }],
+    });
+  },
+);
+
 test("a redacted export hides values, and previews as the cluster does", async () => {
   const containers = [
     { name: "main", image: "app:1", args: ["--password=hunter2"], env: [{ name: "PASSWORD", value: "hunter2" }] },

@@ -9,8 +9,8 @@ import { Fork } from "./fork/fork.js";
 import { HORIZON_MS, playFuture } from "./fork/future.js";
 import { startsDeletion } from "./fork/journal.js";
 import type { Origin } from "./fork/origin.js";
-import { isPlaceholder } from "./fork/placeholders.js";
-import { FATES, isGrave, type Preview, type SnapshotFate, type VolumeFate } from "./preview.js";
+import { isPlaceholder, withoutInventedNames } from "./fork/placeholders.js";
+import { FATES, isGrave, NOT_READ, type Preview, type SnapshotFate, type VolumeFate } from "./preview.js";
 import { risksIn } from "./risks.js";
 import { type Concern, heldContentsIn, stallsIn, surprisesIn } from "./warnings.js";
 
@@ -69,12 +69,29 @@ async function withFork<T>(origin: Origin, use: (fork: Fork) => Promise<T>): Pro
   }
 }
 
+function asTold(volume: VolumeFate): VolumeFate {
+  return { ...volume, name: withoutInventedNames(volume.name), because: volume.because.map(withoutInventedNames) };
+}
+
+/** One entry for all the unseen claims of each namespace, unless some of its disks are unknown already. */
+function unseenFates(doubts: Doubt[], known: VolumeFate[]): VolumeFate[] {
+  const reasons = new Map(doubts.flatMap(({ why, unseenIn }) => (unseenIn ? [[unseenIn, why]] : [])));
+  return [...reasons]
+    .filter(([namespace]) => !known.some(({ claim, fate }) => fate === "unknown" && claim?.startsWith(`${namespace}/`)))
+    .map(([namespace, why]) => {
+      const claim = `${namespace}/*`;
+      return { name: NOT_READ, claim, fate: "unknown", because: [why], capacity: "0", disk: `${NOT_READ} ${claim}` };
+    });
+}
+
 function worstFirst(volumes: VolumeFate[]): VolumeFate[] {
-  return volumes.sort(
-    (a, b) =>
-      FATES.indexOf(a.fate) - FATES.indexOf(b.fate) ||
-      (a.claim ?? a.name).localeCompare(b.claim ?? b.name, "en", { numeric: true }),
-  );
+  return volumes
+    .map(asTold)
+    .sort(
+      (a, b) =>
+        FATES.indexOf(a.fate) - FATES.indexOf(b.fate) ||
+        (a.claim ?? a.name).localeCompare(b.claim ?? b.name, "en", { numeric: true }),
+    );
 }
 
 /** Says what deeds would do to one cluster, by doing each in a fork and comparing it with a fork left alone. */
@@ -103,7 +120,7 @@ export class Forecaster {
       return this.compare(
         ending,
         alone,
-        doubts.filter(({ volumes }) => volumes.length > 0),
+        doubts.filter(({ volumes, unseenIn }) => volumes.length > 0 || unseenIn),
       );
     });
   }
@@ -154,12 +171,12 @@ export class Forecaster {
     const usual = new Set(alone.concerns.map(({ code, subject }) => `${code} ${subject}`));
     const touched = new Set(Array.from(fates.values(), ({ disk }) => disk));
     return {
-      volumes: worstFirst([...fates.values()]),
+      volumes: worstFirst([...fates.values(), ...unseenFates(doubts, [...fates.values()])]),
       snapshots: ending.snapshots.filter((snapshot) => !isExpected(snapshot)).map(withDoubts),
       warnings: ending.concerns
         .filter(({ code, subject }) => !usual.has(`${code} ${subject}`))
-        .map(({ code, message }) => ({ code, message })),
-      limits: [...new Set(doubts.map(({ why }) => why))],
+        .map(({ code, message }) => ({ code, message: withoutInventedNames(message) })),
+      limits: [...new Set(doubts.map(({ why }) => withoutInventedNames(why)))],
       anyway: {
         volumes: worstFirst(
           ending.volumes.filter(

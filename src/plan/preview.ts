@@ -7,6 +7,9 @@ export function isGrave(fate: Fate): boolean {
   return GRAVE_FATES.some((grave) => grave === fate);
 }
 
+/** Stands for the name of a volume that nothing read gives. */
+export const NOT_READ = "(not read)";
+
 export interface VolumeFate {
   name: string;
   /** "namespace/name" of the claim that it had before, if any. */
@@ -14,6 +17,7 @@ export interface VolumeFate {
   fate: Fate;
   /** The chain of causes, from the first to the last. */
   because: string[];
+  /** "0" if neither the volume nor its claim was read. */
   capacity: string;
   /** Volumes with the same disk share a fate. */
   disk: string;
@@ -53,6 +57,10 @@ export interface Preview {
   anyway: { volumes: VolumeFate[]; snapshots: SnapshotFate[] };
   /** How many disks are not in `volumes`, counting those in `anyway`. */
   untouched: number;
+}
+
+export function sizeOf({ capacity }: VolumeFate): string {
+  return capacity === "0" ? "size not read" : capacity;
 }
 
 /** Whatever could defeat a precaution could take the snapshots too. */

@@ -39,7 +39,7 @@ function momentOf(survey: Survey, aim: string[]): Moment {
 }
 
 function unreadIn(survey: Survey): string[] {
-  const kinds = survey.sight.from === "cluster" ? [...MAPPED_KINDS, Snapshots] : [Pods, Claims, Volumes];
+  const kinds = survey.sight.from === "cluster" ? [...MAPPED_KINDS, Snapshots] : [Pods, Claims, Volumes, Attachments];
   return kinds.filter((kind) => !survey.sees(kind)).map(({ plural }) => plural);
 }
 

@@ -1,6 +1,6 @@
-import { groupKindOf, Namespaces, Secrets } from "../../kube/kinds.js";
+import { Claims, groupKindOf, Namespaces, Secrets } from "../../kube/kinds.js";
 import { annotationOf } from "../../kube/metadata.js";
-import type { Doubt, Reach } from "../doubts/reach.js";
+import { blindnessTo, type Doubt, type Reach } from "../doubts/reach.js";
 import type { Fork } from "../fork/fork.js";
 import type { CommandRun } from "./session.js";
 import type { VettedCommand } from "./vet.js";
@@ -32,6 +32,13 @@ function unansweredDoubts({ origin }: Fork, { unanswered }: CommandRun, reach: R
       why: `the command asks for ${owner.kind} ${owner.name}, which the file lacks`,
       volumes: reach.ofOwner(owner.uid),
     }));
+}
+
+/** `kubectl delete pvc --all` finds nothing in a file that has no claims, and succeeds. */
+function sweepDoubts({ origin }: Fork, { verb }: VettedCommand, { unanswered }: CommandRun, reach: Reach): Doubt[] {
+  return unanswered
+    .filter(({ kind }) => verb === "delete" && kind.kind === Claims.kind)
+    .flatMap(({ namespace }) => blindnessTo(namespace ?? origin.source.context.namespace, reach));
 }
 
 /** Without a release's record, Helm takes it to be new, and removes nothing that the chart has dropped. */
@@ -75,6 +82,7 @@ function cutShortDoubts({ journal, origin }: Fork, command: VettedCommand, run: 
 export function commandDoubts(fork: Fork, command: VettedCommand, run: CommandRun, reach: Reach): Doubt[] {
   return [
     ...unansweredDoubts(fork, run, reach),
+    ...sweepDoubts(fork, command, run, reach),
     ...releaseDoubts(fork, command, reach),
     ...cutShortDoubts(fork, command, run, reach),
   ];

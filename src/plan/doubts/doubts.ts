@@ -20,7 +20,7 @@ import { type Entry, startsDeletion } from "../fork/journal.js";
 import { isPlaceholder } from "../fork/placeholders.js";
 import { RUNNING_KINDS } from "../workloads.js";
 import { hookDoubts } from "./hooks.js";
-import type { Doubt, Reach } from "./reach.js";
+import { blindnessTo, type Doubt, type Reach } from "./reach.js";
 import { storageSystemsOf } from "./storage-systems.js";
 import { webhooksFor } from "./webhooks.js";
 
@@ -156,12 +156,22 @@ function deniedListDoubts({ origin }: Fork, writes: Entry[], reach: Reach): Doub
   });
 }
 
+/** A claim that no pod uses has no placeholder, and would go without a word. */
+function unseenClaimDoubts(writes: Entry[], reach: Reach): Doubt[] {
+  const namespaces = writes.flatMap((entry) => {
+    const { kind, metadata } = entry.object;
+    if (kind === Namespaces.kind) return startsDeletion(entry) ? metadata.name : [];
+    return entry.before && [StatefulSets.kind, Claims.kind].includes(kind) ? (metadata.namespace ?? []) : [];
+  });
+  return [...new Set(namespaces)].flatMap((namespace) => blindnessTo(namespace, reach));
+}
+
 /** A placeholder's fate says only that something happens to the real object. */
 function placeholderDoubts({ origin, journal }: Fork, writes: Entry[], reach: Reach): Doubt[] {
   const reached = new Set(writes.flatMap(({ object }) => reach.of(object)));
   return origin.all(Volumes).flatMap((volume) => {
     const claim = origin.get(Claims, claimKeyOf(volume));
-    const unread = [volume, claim].find((object) => object && isPlaceholder(object));
+    const unread = [claim, volume].find((object) => object && isPlaceholder(object));
     const touched = [volume, claim].some((object) =>
       journal.historyOf(object?.metadata.uid ?? "").some((entry) => entry.byUser || startsDeletion(entry)),
     );
@@ -181,6 +191,7 @@ export async function doubtsIn(fork: Fork, reach: Reach, anyway: ReadonlySet<str
     ...ownerDoubts(fork, writes, reach),
     ...deniedListDoubts(fork, writes, reach),
     ...placeholderDoubts(fork, writes, reach),
+    ...unseenClaimDoubts(writes, reach),
     ...(await hookDoubts(fork, reach)),
   ];
 }

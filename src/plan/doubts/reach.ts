@@ -3,12 +3,15 @@ import { keyFor, keyOf } from "../../kube/metadata.js";
 import type { KubeObject, PersistentVolume, VolumeSnapshot } from "../../kube/objects.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
 import type { Origin } from "../fork/origin.js";
+import { isPlaceholder } from "../fork/placeholders.js";
 import { claimWishesOf, isWorkload, wishesMetBy } from "../workloads.js";
 
 /** Something that the fork could not run or read, and the volumes that it might affect. */
 export interface Doubt {
   why: string;
   volumes: PersistentVolume[];
+  /** A namespace that may hold claims of which nothing read gives a sign. */
+  unseenIn?: string;
 }
 
 export function groupBy<T>(items: readonly T[], keysOf: (item: T) => readonly string[]): (key: string) => T[] {
@@ -45,6 +48,17 @@ export class Reach {
   /** With no namespace, all of them. */
   within(namespace: string | undefined): PersistentVolume[] {
     return namespace ? this.volumesIn(namespace) : this.origin.all(Volumes);
+  }
+
+  /** Whether neither claims nor volumes were read that would show what a namespace holds. */
+  isBlindTo(namespace: string): boolean {
+    const { origin } = this;
+    const { coverage } = origin.source;
+    if (coverage.knows(Volumes) || coverage.knows(Claims, namespace)) return false;
+    return (
+      coverage.wasDenied(Claims) ||
+      (origin.all(Claims).every(isPlaceholder) && origin.all(Volumes).every(isPlaceholder))
+    );
   }
 
   /** The volumes that an object is, names, holds or owns, however indirectly. */
@@ -88,4 +102,10 @@ export class Reach {
         return isWorkload(object) ? claimWishesOf(object).flatMap(this.volumesWishedAs) : [];
     }
   }
+}
+
+/** The doubt over something that could take a namespace's claims, if those were not read. */
+export function blindnessTo(namespace: string, reach: Reach): Doubt[] {
+  const why = `neither the claims of namespace ${namespace} nor the volumes could be read`;
+  return reach.isBlindTo(namespace) ? [{ why, volumes: [], unseenIn: namespace }] : [];
 }

@@ -17,6 +17,7 @@ import { claimKeysOf } from "../../kube/pods.js";
 import { firstOrdinalOf, templateClaimKeys } from "../../rules/claim-retention.js";
 import { classNameOf } from "../../rules/storage-class.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
+import { NOT_READ } from "../preview.js";
 import type { Source } from "../reading.js";
 
 const MOST_REPLICAS = 10_000;
@@ -25,6 +26,11 @@ const PLACEHOLDER = "stowage/placeholder";
 
 export function isPlaceholder({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[PLACEHOLDER] !== undefined;
+}
+
+/** A fork needs a name for the volume of an unread claim, but no reader may take that for the real one. */
+export function withoutInventedNames(text: string): string {
+  return text.replace(/\bstowage-placeholder-\d+\b/g, NOT_READ);
 }
 
 function marked({ metadata, ...rest }: Draft & Record<string, unknown>): KubeObject {
@@ -71,19 +77,19 @@ function volumeFor(claim: PersistentVolumeClaim): KubeObject {
       storageClassName: classNameOf(claim),
       persistentVolumeReclaimPolicy: "Retain",
       claimRef: referenceTo(claim),
-      hostPath: { path: `/unread/${volumeName}` },
+      hostPath: { path: `/not-read/${keyOf(claim)}` },
     },
     status: { phase: "Bound" },
   });
 }
 
 /** A claim of which nothing is known but that a running workload has it. */
-function claimNamed(key: string): PersistentVolumeClaim {
+function claimNamed(key: string, index: number): PersistentVolumeClaim {
   const { name, namespace } = splitKey(key);
   const spec = {
     accessModes: ["ReadWriteMany"],
     resources: { requests: { storage: "0" } },
-    volumeName: `unread-${namespace}-${name}`,
+    volumeName: `stowage-placeholder-${index}`,
   };
   const metadata = { name, namespace, annotations: { [Annotation.bindCompleted]: "yes" } };
   return marked({

@@ -1,4 +1,4 @@
-import { type Preview, type SnapshotFate, type VolumeFate, wayBackOf } from "../preview.js";
+import { type Preview, type SnapshotFate, sizeOf, type VolumeFate, wayBackOf } from "../preview.js";
 import { caveatsOf, summaryOf } from "./wording.js";
 
 /** Text that stays text, even in a table: no markup, link, mention or line break. */
@@ -12,7 +12,7 @@ function row(outcome: VolumeFate | SnapshotFate): string {
   const [what, size, wayBack] =
     "snapshot" in outcome
       ? [`snapshot ${outcome.snapshot}`, "", ""]
-      : [outcome.claim ?? `volume ${outcome.name}`, outcome.capacity, wayBackOf(outcome)];
+      : [outcome.claim ?? `volume ${outcome.name}`, sizeOf(outcome), wayBackOf(outcome)];
   const why = [outcome.because.join(" → "), wayBack].filter(Boolean).join("; ");
   return `| **${outcome.fate}** | ${[what, size, why].map(plain).join(" | ")} |`;
 }

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { type Fate, isGrave, type Preview, type SnapshotFate, type VolumeFate, wayBackOf } from "../preview.js";
+import { type Fate, isGrave, type Preview, type SnapshotFate, sizeOf, type VolumeFate, wayBackOf } from "../preview.js";
 import { caveatsOf, summaryOf } from "./wording.js";
 
 type Style = Parameters<typeof styleText>[0];
@@ -19,7 +19,7 @@ function block(outcome: VolumeFate | SnapshotFate, paint: Paint): string {
   const heading =
     "snapshot" in outcome
       ? [`snapshot ${outcome.snapshot}`]
-      : [outcome.claim ?? `volume ${outcome.name}`, outcome.capacity, wayBackOf(outcome)];
+      : [outcome.claim ?? `volume ${outcome.name}`, sizeOf(outcome), wayBackOf(outcome)];
   const link = outcome.fate === "unknown" || outcome.fate === "changed" ? "" : "→ ";
   const details = [
     ...outcome.because.map((step, index) => (index === 0 ? step : link + step)),

@@ -16,7 +16,8 @@ function tallyOf(volumes: VolumeFate[]): { count: number; outcome: string }[] {
     const disks = new Map(
       volumes.filter((volume) => volume.fate === fate).map(({ disk, capacity }) => [disk, bytesOf(capacity)]),
     );
-    const size = quantityOfBytes([...disks.values()].reduce((sum, bytes) => sum + bytes, 0n));
+    const sizes = [...disks.values()];
+    const size = sizes.includes(0n) ? "size not read" : quantityOfBytes(sizes.reduce((sum, bytes) => sum + bytes, 0n));
     return disks.size > 0 ? [{ count: disks.size, outcome: `${fate} (${size})` }] : [];
   });
 }

@@ -1,4 +1,4 @@
-import { Claims, SnapshotContents, Volumes } from "../../kube/kinds.js";
+import { Attachments, Claims, SnapshotContents, Volumes } from "../../kube/kinds.js";
 import { splitKey } from "../../kube/metadata.js";
 import type { Fork } from "../../plan/fork/fork.js";
 import { startsDeletion } from "../../plan/fork/journal.js";
@@ -64,7 +64,9 @@ function stepsOf(takes: Take[]): Step[] {
 /** A preview as an animation: the fork's journal step by step, and then the preview's own word on each disk. */
 export function forecastOf({ title, preview, fork, lostNode }: Rehearsal): Forecast {
   const { ids, isPartial } = scopeOf(fork, preview, lostNode);
-  const recorder = new Recorder(fork.journal, fork.origin.everything(), (object) => ids.has(idOf(object)));
+  const { journal, origin } = fork;
+  const seesAttachments = origin.source.coverage.knows(Attachments) || origin.all(Attachments).length > 0;
+  const recorder = new Recorder(journal, origin.everything(), (object) => ids.has(idOf(object)), { seesAttachments });
   if (lostNode) recorder.mark(`Node ${lostNode} loses power`, []);
   recorder.catchUp(futureMatters(fork, ids) ? undefined : "later");
   const steps = stepsOf(recorder.takes);

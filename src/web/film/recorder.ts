@@ -1,9 +1,10 @@
 import { Survey } from "../../doctor/survey.js";
 import { sameJson } from "../../kube/json.js";
-import { Secrets, Volumes } from "../../kube/kinds.js";
+import { Attachments, type Kind, Secrets, Volumes } from "../../kube/kinds.js";
 import type { KubeObject, PersistentVolume } from "../../kube/objects.js";
 import { describeWrite } from "../../plan/chain.js";
 import type { Destruction, Entry, Journal, Phase } from "../../plan/fork/journal.js";
+import { withoutInventedNames } from "../../plan/fork/placeholders.js";
 import { diskIdOf } from "../../rules/disk-identity.js";
 import { idOf } from "../map/card.js";
 import { cardsOf } from "../map/cards.js";
@@ -20,8 +21,13 @@ const BLANK = { measure: undefined, remark: undefined, policy: undefined, node: 
 
 /** What is left on the map of an object that is gone. A disk is not an object: it stays until a driver destroys it. */
 function remainsOf(card: Card): Card {
-  if (card.type === "disk") return { ...card, status: "Not attached", tone: "idle", measure: undefined };
+  if (card.type === "disk")
+    return card.tone === "unknown" ? card : { ...card, status: "Not attached", tone: "idle", measure: undefined };
   return card.tone === "gone" ? card : { ...card, ...BLANK, status: "Deleted", tone: "gone" };
+}
+
+function told(text: string): string {
+  return shortened(withoutInventedNames(text));
 }
 
 function predicateOf(before: Card | undefined, after: Card): string {
@@ -45,6 +51,7 @@ export class Recorder {
   readonly cards = new Map<string, Card>();
   private readonly objects: Map<string, KubeObject>;
   private readonly overrides = new Map<string, Partial<Card>>();
+  private readonly wasRead: (kind: Kind) => boolean;
   private entriesRead: number;
   private destructionsRead: number;
 
@@ -53,8 +60,9 @@ export class Recorder {
     private readonly journal: Journal,
     objects: KubeObject[],
     private readonly isShown: (object: KubeObject) => boolean,
-    from = 0,
+    { from = 0, seesAttachments = true } = {},
   ) {
+    this.wasRead = (kind) => seesAttachments || kind !== Attachments;
     this.objects = new Map(objects.filter(isShown).map((object) => [object.metadata.uid, object]));
     this.entriesRead = from;
     this.destructionsRead = journal.destructions.filter(({ sequence }) => sequence < from).length;
@@ -94,7 +102,7 @@ export class Recorder {
     this.mark(
       `Disk ${shortened(disk.name)} is destroyed`,
       [[disk.id, ruin]],
-      `volume ${shortened(subject.metadata.name)}: ${cause.rule}`,
+      told(`volume ${subject.metadata.name}: ${cause.rule}`),
       phase === "later",
     );
   }
@@ -111,13 +119,13 @@ export class Recorder {
     const lead = drawn.find(({ id }) => id === idOf(object)) ?? drawn[0];
     const later = phase === "later";
     if (byUser) {
-      const what = shortened(describeWrite(entry)).replace(/^t/, "T");
+      const what = told(describeWrite(entry)).replace(/^t/, "T");
       return void this.takes.push({ what, gist: "user", later, changed });
     }
     // A workload's count of ready pods only echoes what has just been shown.
     const isEcho = lead?.type === "workload" && lead.tone !== "gone" && lead.tone !== "bad" && before.has(lead.id);
     if (!lead || isEcho) return void this.takes.at(-1)?.changed.push(...changed);
-    const why = cause && shortened(cause.rule);
+    const why = cause && told(cause.rule);
     const predicate = predicateOf(before.get(lead.id), lead);
     const what = `${nounOf(lead)} ${shortened(lead.name)} ${predicate}`;
     this.takes.push({
@@ -130,7 +138,7 @@ export class Recorder {
   }
 
   private redraw(): Card[] {
-    const present = cardsOf(new Survey(this.objects.values(), { from: "cluster", wasRead: () => true }));
+    const present = cardsOf(new Survey(this.objects.values(), { from: "cluster", wasRead: this.wasRead }));
     const departed = [...this.cards.values()].filter(({ id }) => !present.has(id)).map(remainsOf);
     const changed = [...present.values(), ...departed]
       .map((card) => ({ ...card, ...this.overrides.get(card.id) }))

@@ -1,6 +1,6 @@
 import { isTerminating } from "../../kube/metadata.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { isPlaceholder } from "../../plan/fork/placeholders.js";
+import { isPlaceholder, withoutInventedNames } from "../../plan/fork/placeholders.js";
 import type { Card, CardType, Link, Tone } from "../shapes.js";
 import { idFor } from "./names.js";
 
@@ -12,6 +12,7 @@ const TONES: Record<string, Tone> = {
   Available: "idle",
   Succeeded: "idle",
   "Not attached": "idle",
+  "Attachment not read": "unknown",
   Lost: "bad",
   Failed: "bad",
   Terminating: "bad",
@@ -35,6 +36,12 @@ export function ownerLinksOf({ metadata: { namespace, ownerReferences = [] } }: 
   return ownerReferences.map(({ kind, name }) => ({ type: "owner", to: idFor({ kind, namespace, name }) }));
 }
 
+/** A fork's placeholder has made-up fields, which must not pass for the real ones. */
+export function asUnread(card: Card, name: string): Card {
+  const blank = { policy: undefined, measure: undefined, remark: undefined };
+  return { ...card, ...blank, name: withoutInventedNames(name), status: "Not read", tone: "unknown" };
+}
+
 export function cardOf(object: KubeObject, type: CardType, own: Partial<Card> & Pick<Card, "status">): Card {
   const { name, namespace } = object.metadata;
   const card: Card = {
@@ -47,9 +54,6 @@ export function cardOf(object: KubeObject, type: CardType, own: Partial<Card> & 
     links: [],
     ...own,
   };
-  if (isTerminating(object)) return { ...card, status: "Terminating", tone: "bad" };
-  // A fork's stand-in has made-up fields, which must not pass for the real ones.
-  return isPlaceholder(object)
-    ? { ...card, status: "Not read", tone: "unknown", policy: undefined, measure: undefined }
-    : card;
+  const told = isPlaceholder(object) ? asUnread(card, name) : card;
+  return isTerminating(object) ? { ...told, status: "Terminating", tone: "bad" } : told;
 }

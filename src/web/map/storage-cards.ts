@@ -18,7 +18,7 @@ import { holdOf } from "../../rules/reclaim.js";
 import { classNameOf } from "../../rules/storage-class.js";
 import { attachmentsByVolume, claimKeyOf } from "../../runtime/indexes.js";
 import type { Card, Link } from "../shapes.js";
-import { cardOf, idOf, ownerLinksOf, policyOf, toneOf } from "./card.js";
+import { asUnread, cardOf, idOf, ownerLinksOf, policyOf, toneOf } from "./card.js";
 import { diskCardId, idFor } from "./names.js";
 
 const HOLD_LINKS = {
@@ -60,9 +60,12 @@ function attachmentStatusOf(attachment: VolumeAttachment): string {
 function diskCard(volume: PersistentVolume, survey: Survey): Card {
   const { nfs, hostPath, local, claimRef, nodeAffinity } = volume.spec;
   const source = csiSourceOf(volume);
-  const attachments = survey.find(attachmentsByVolume, volume.metadata.name);
+  // Only a CSI disk has attachments, and a fork makes up those that it was not given.
+  const isUnread = source !== undefined && !survey.sees(Attachments);
+  const attachments = isUnread ? [] : survey.find(attachmentsByVolume, volume.metadata.name);
   const statuses = attachments.map(attachmentStatusOf);
-  const status = statuses.find((each) => each !== "Attached") ?? statuses[0] ?? "Not attached";
+  const status =
+    statuses.find((each) => each !== "Attached") ?? statuses[0] ?? (isUnread ? "Attachment not read" : "Not attached");
   const places = nodeAffinity?.required?.nodeSelectorTerms.flatMap(({ matchExpressions = [] }) =>
     matchExpressions.flatMap(({ operator, values = [] }) => (operator === "In" ? values : [])),
   );
@@ -80,7 +83,7 @@ function diskCard(volume: PersistentVolume, survey: Survey): Card {
     standsFor: idOf(volume),
     links: [],
   };
-  return isPlaceholder(volume) ? { ...card, name: volume.metadata.name, status: "Not read", tone: "unknown" } : card;
+  return isPlaceholder(volume) ? asUnread(card, volume.metadata.name) : card;
 }
 
 /** A volume, its disk, and the claim that it is reserved for if that has yet to be made. */

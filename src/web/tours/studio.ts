@@ -53,12 +53,9 @@ export class Studio {
   /** What was done before this is the opening state. */
   startRecording({ nodes }: { nodes: boolean }): void {
     const { fork } = this;
-    this.rolling = new Recorder(
-      fork.journal,
-      fork.everything(),
-      ({ kind }) => nodes || kind !== Nodes.kind,
-      fork.journal.entries.length,
-    );
+    this.rolling = new Recorder(fork.journal, fork.everything(), ({ kind }) => nodes || kind !== Nodes.kind, {
+      from: fork.journal.entries.length,
+    });
   }
 
   /** Writes as the user, and gives the position once all that follows has happened. */

@@ -8,8 +8,8 @@ function byTrouble(a: Card, b: Card): number {
   return Number(a.tone === "good") - Number(b.tone === "good") || a.name.localeCompare(b.name, "en", { numeric: true });
 }
 
-/** The nodes, each with a count of what the cards put on it. */
-export function nodesAmong(cards: Iterable<Card>): Card[] {
+/** The nodes, each with a count of what the cards put on it, but none of what is in `unread`. */
+export function nodesAmong(cards: Iterable<Card>, unread: string[] = []): Card[] {
   const nodes: Card[] = [];
   const counts = new Map<string, number>();
   for (const card of cards) {
@@ -18,8 +18,12 @@ export function nodesAmong(cards: Iterable<Card>): Card[] {
   }
   return nodes.map((node) => {
     const count = (type: Card["type"]): number => counts.get(`${type} ${node.name}`) ?? 0;
-    const load = `${counted(count("pod"), "pod")} · ${count("attachment").toLocaleString("en")} attached`;
-    return { ...node, measure: node.measure ? `${node.measure} · ${load}` : load };
+    const facts = [
+      node.measure,
+      !unread.includes("pods") && counted(count("pod"), "pod"),
+      !unread.includes("volumeattachments") && `${count("attachment").toLocaleString("en")} attached`,
+    ];
+    return { ...node, measure: facts.filter(Boolean).join(" · ") };
   });
 }
 

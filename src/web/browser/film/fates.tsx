@@ -5,6 +5,7 @@ import {
   isGrave,
   type Preview,
   type SnapshotFate,
+  sizeOf,
   type VolumeFate,
   wayBackOf,
 } from "../../../plan/preview.js";
@@ -43,7 +44,7 @@ function FateNote({ outcome, isOpen }: { outcome: VolumeFate | SnapshotFate; isO
           {fate}
         </span>
         <b>{isSnapshot ? `snapshot ${outcome.snapshot}` : (outcome.claim ?? `volume ${name}`)}</b>
-        {!isSnapshot && <span class="muted">{outcome.capacity}</span>}
+        {!isSnapshot && <span class="muted">{sizeOf(outcome)}</span>}
       </p>
       <p>
         {MEANINGS[fate]} {wayBack && `${wayBack.replace(/^./, (letter) => letter.toUpperCase())}.`}
@@ -72,7 +73,7 @@ function FateList({ volumes, snapshots }: Preview["anyway"]): JSX.Element {
   return (
     <>
       {all.slice(0, most).map((outcome, index) => (
-        <FateNote key={outcome.name} outcome={outcome} isOpen={index === 0} />
+        <FateNote key={index} outcome={outcome} isOpen={index === 0} />
       ))}
       {all.length > most && (
         <button type="button" class="button" onClick={() => setMost(most + AT_A_TIME)}>

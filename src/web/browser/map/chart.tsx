@@ -17,7 +17,7 @@ export function Chart({ picture, layout, params }: { picture: Picture; layout: L
   const { cards, graph } = picture;
   const selected = cards.get(params.object ?? "");
   const lit = useMemo(() => selected && relatedTo(selected, picture), [selected, picture]);
-  const nodes = useMemo(() => nodesAmong(cards.values()), [picture]);
+  const nodes = useMemo(() => nodesAmong(cards.values(), picture.overview.unread), [picture]);
   const [cursor, setCursor] = useState(selected?.id);
   const wantsFocus = useRef(false);
   useLayoutEffect(() => {
