@@ -80,7 +80,9 @@ test.for(["--ui-port", "--metrics-port"])("`up` with a busy %s makes no data dir
 
 test("no secret reaches the page or an exported plan", async () => {
   const secret = "hunter2";
-  const items = CAPTURES.filter((name) => /healthy|typo|terminating|released/.test(name)).flatMap(capture);
+  const items = CAPTURES.filter((name) => /healthy|typo|terminating|released|provisioning/.test(name))
+    .flatMap(capture)
+    .filter(({ kind }) => kind !== "Event");
   for (const item of items) {
     item.metadata.annotations = {
       ...item.metadata.annotations,
@@ -88,6 +90,7 @@ test("no secret reaches the page or an exported plan", async () => {
       database: `postgres://app:${secret}@db/shop`,
       pw: secret,
     };
+    if (item.kind === "StorageClass") item.parameters = { ...item.parameters, restuserkey: secret };
     const podSpec = (item.data ?? item).spec?.template?.spec ?? item.spec;
     for (const container of podSpec?.containers ?? []) container.env = [{ name: "PASSWORD", value: secret }];
   }
@@ -177,8 +180,10 @@ test("a what-if invents no name, policy or attachment for a volume that was not 
 
 test("a disk that is doomed in any case is not headlined as untouched", async () => {
   const { whatIf } = await serve(capturePath("terminating-held-by-running-pod"));
-  const { summary } = await whatIf({ object: "Node/node-1", do: "lose" });
-  expect(summary).toMatch(/^1 disk doomed \(\w+\) with or without this, 0 untouched$/);
+  const summaryOfLosing = async (node) => (await whatIf({ object: `Node/${node}`, do: "lose" })).summary;
+  expect(await summaryOfLosing("node-2")).toBe("1 disk doomed (1Gi) with or without this, 0 untouched");
+  // The pod that holds the claim is on this one.
+  expect(await summaryOfLosing("node-1")).toBe("1 disk doomed (1Gi), 0 untouched");
 });
 
 test("losing a node never calls a disk safe that only this node can reach", async () => {

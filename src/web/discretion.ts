@@ -1,7 +1,8 @@
 import { dump } from "js-yaml";
-import { Events } from "../kube/kinds.js";
+import type { Finding } from "../doctor/finding.js";
+import { Events, StorageClasses } from "../kube/kinds.js";
 import { withMetadata } from "../kube/metadata.js";
-import type { Event, KubeObject } from "../kube/objects.js";
+import type { Event, KubeObject, StorageClass } from "../kube/objects.js";
 import { redact } from "../plan/redact.js";
 
 /** Such annotations hold a copy of the manifest, environment and all, or a credential. */
@@ -21,7 +22,20 @@ export function yamlOf(object: KubeObject): string {
   return dump(JSON.parse(JSON.stringify({ apiVersion, kind, ...rest })), { lineWidth: -1 });
 }
 
-export function withoutContainerOutput(object: KubeObject): KubeObject {
+/** An object without what a finding might quote: a container's output, or a credential among a class's parameters. */
+export function discreet(object: KubeObject): KubeObject {
+  if (object.kind === StorageClasses.kind)
+    return { ...object, parameters: (redact(object) as StorageClass).parameters } as StorageClass;
   const quotes = object.kind === Events.kind && QUOTES_A_CONTAINER.test((object as Event).reason ?? "");
   return quotes ? Object.assign({ ...object }, { message: "(a container's output is not shown)" }) : object;
+}
+
+/** A manifest in a repair is whole or of no use, so its step is sent without any command. */
+export function withoutManifests(finding: Finding): Finding {
+  const repair = finding.repair.map((step) =>
+    step.includes("<<'EOF'")
+      ? `${step.split("\n")[0]}\n# These commands hold a manifest, which may be private. \`stowage doctor\` prints them.`
+      : step,
+  );
+  return { ...finding, repair };
 }

@@ -5,6 +5,7 @@ import type { Finding } from "../doctor/finding.js";
 import type { Survey } from "../doctor/survey.js";
 import { sameJson } from "../kube/json.js";
 import { Attachments, Claims, Nodes, Pods, Snapshots, StatefulSets, Volumes } from "../kube/kinds.js";
+import { withoutManifests } from "./discretion.js";
 import { cardsOf } from "./map/cards.js";
 import { idFor } from "./map/names.js";
 import type { Card, Overview, Update } from "./shapes.js";
@@ -27,7 +28,7 @@ const STALE_AFTER_MS = 10_000;
 const MAPPED_KINDS = [StatefulSets, Pods, Claims, Volumes, Attachments, Nodes];
 
 function momentOf(survey: Survey, aim: string[]): Moment {
-  const findings = aimed(diagnose(survey), aim);
+  const findings = aimed(diagnose(survey).map(withoutManifests), aim);
   const cards = cardsOf(survey);
   for (const { severity, object, affects } of findings) {
     for (const subject of [object, ...affects]) {

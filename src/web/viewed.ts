@@ -6,7 +6,7 @@ import { hasReason, StatusError } from "../kube/status.js";
 import { openSource, type Source, type SourceOptions } from "../plan/source.js";
 import { surveyOf } from "../plan/survey.js";
 import { RemoteCluster } from "../remote/remote-cluster.js";
-import { withoutContainerOutput } from "./discretion.js";
+import { discreet } from "./discretion.js";
 
 /** The cluster or file that the page shows. Nothing here can write to it. */
 export interface Viewed {
@@ -20,7 +20,7 @@ export interface Viewed {
 }
 
 function discreetSurveyOf(source: Source): Promise<Survey> {
-  return surveyOf({ ...source, objects: source.objects.map(withoutContainerOutput) });
+  return surveyOf({ ...source, objects: source.objects.map(discreet) });
 }
 
 async function viewFile(options: SourceOptions): Promise<Viewed> {
@@ -42,7 +42,7 @@ async function followAll(cluster: RemoteCluster, onChange: () => void): Promise<
     try {
       await cluster.follow(kind, ({ type, object }) => {
         if (type === "DELETED") byUid.delete(object.metadata.uid);
-        else byUid.set(object.metadata.uid, withoutContainerOutput(object));
+        else byUid.set(object.metadata.uid, discreet(object));
         onChange();
       });
       followed.set(kind, byUid);
