@@ -27,7 +27,8 @@ export function healthFamilies(survey: Survey): Family[] {
     gauge(
       "stowage_findings",
       "How many findings the doctor has.",
-      SEVERITIES.map((severity) => ({
+      // With no claims to look at, a count of none would pass for health.
+      (survey.sees(Claims) ? SEVERITIES : []).map((severity) => ({
         labels: { severity },
         value: findings.filter((finding) => finding.severity === severity).length,
       })),
