@@ -127,6 +127,37 @@ describe.concurrent("other targets", () => {
     await at.readBack("db");
   });
 
+  test("protecting a namespace keeps a disk whose claim has gone already", async ({ onTestFinished }) => {
+    const { at, repair, embedded } = await clinic(onTestFinished, { inProcess: true });
+    const { name } = (await orphaned(at)).metadata;
+    await embedded.faults.add({ call: "DeleteVolume" });
+    await at.remove(Claims, "data");
+    await at.phase(Volumes, name, "Released");
+    await repair(["protect", "ns/shop"]);
+    await embedded.faults.clear();
+    await embedded.settle();
+    expect(await readdir(await embedded.volumePath(`pv/${name}`))).toEqual(["file"]);
+  });
+
+  test("recovering points a volume back at the claim that lost it", async ({ onTestFinished }) => {
+    const { at, repair, embedded } = await clinic(onTestFinished, { inProcess: true });
+    const { name } = (await orphaned(at)).metadata;
+    await embedded.patch(`pv/${name}`, { spec: { claimRef: { name: "other", uid: null } } });
+    await embedded.patch("pvc/data", { metadata: { labels: { looked: "at" } } }, { namespace: "shop" });
+    await at.phase(Claims, "data", "Lost");
+    await repair(["recover", "pvc/data"]);
+    await at.pod("reader", "data");
+    await at.readBack("reader");
+  });
+
+  test("a disk that another volume names is not destroyed", async ({ onTestFinished }) => {
+    const { at, repair } = await clinic(onTestFinished, { inProcess: true });
+    const { claimRef, ...spec } = (await orphaned(at)).spec;
+    await at.create(Volumes, "twin", { spec });
+    await expect(repair(["prune", "pvc/data", "--destroy"])).rejects.toThrow("is also that of twin");
+    expect((await at.get(Claims, "data")).status.phase).toBe("Bound");
+  });
+
   test("growing one claim restarts no pod", async ({ onTestFinished }) => {
     const { at, repair } = await clinic(onTestFinished, { inProcess: true });
     await written(at);
