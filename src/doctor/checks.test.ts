@@ -386,6 +386,13 @@ test.each(Object.keys(MOMENTS))("%s is found", async (code) => {
   expect(findings.map((finding) => finding.code)).toContain(code);
 });
 
+test("a stuck rollout is not called harmless when the pod to delete owns a claim", async () => {
+  const volumes = [{ name: "scratch", ephemeral: { volumeClaimTemplate: { spec: claim("").spec } } }];
+  const spec = { template: { spec: { volumes, readinessGates: [{ conditionType: "never" }] } } };
+  const [{ data, repair }] = await findingsAfter([set("db"), (c) => c.patch("sts/db", { spec })]);
+  expect([data, repair.at(-1)]).toEqual([expect.stringContaining("In danger"), expect.stringContaining("DESTROYS")]);
+});
+
 test("a disk that only a missing driver keeps is doomed, before that driver is asked for", async () => {
   const [actions] = CASES["a disk whose deletion keeps failing"];
   const edit = (found) => [found.kind === "CSINode" ? { ...found, spec: { drivers: [] } } : found];

@@ -122,7 +122,8 @@ function badRevision(set: StatefulSet, pod: Pod, survey: Survey): Diagnosis[] {
         `The pod is ${troubleOf(pod)}.`,
         `The current revision is ${currentRevision}, and the wanted one ${updateRevision}.`,
       ],
-      data: DATA_IS_SAFE,
+      data:
+        owned.length > 0 ? `In danger from the repair: the pod owns ${owned.map(called).join(", ")}.` : DATA_IS_SAFE,
       repair: superseded
         ? [remove]
         : [step("Go back to the template that worked, or correct the new one.", kubectl("rollout undo", set)), remove],
