@@ -1,8 +1,8 @@
 import { type Kind, SnapshotContents, Volumes } from "../kube/kinds.js";
 import { shellWord } from "../kube/shell.js";
-import { groupBy } from "./doubts/reach.js";
 import type { Forecaster } from "./forecast.js";
 import type { Fork } from "./fork/fork.js";
+import { groupBy } from "./group-by.js";
 import { isGrave, type Preview, type SnapshotFate, type VolumeFate } from "./preview.js";
 
 /** A write to make beforehand, so that something outlives the command. */

@@ -7,6 +7,7 @@ import { diskIdOf } from "../rules/disk-identity.js";
 import type { Fork } from "./fork/fork.js";
 import type { Holdings } from "./fork/origin.js";
 import { isPlaceholder } from "./fork/placeholders.js";
+import { groupBy } from "./group-by.js";
 import type { Warning } from "./preview.js";
 import { wishesIn, wishesMetBy } from "./workloads.js";
 
@@ -20,10 +21,8 @@ function diskBehind(claimKey: string, holdings: Holdings): string | undefined {
 }
 
 function latestEvents(fork: Fork): (object: KubeObject) => Event[] {
-  const byUid = new Map<string | undefined, Event[]>();
-  for (const event of fork.all(Events))
-    byUid.set(event.involvedObject.uid, [event, ...(byUid.get(event.involvedObject.uid) ?? [])]);
-  return ({ metadata }) => byUid.get(metadata.uid) ?? [];
+  const eventsOf = groupBy(fork.all(Events).reverse(), ({ involvedObject }) => [involvedObject.uid ?? ""]);
+  return ({ metadata }) => eventsOf(metadata.uid);
 }
 
 /** Pods and claims that are left waiting once the command has had its effect. */

@@ -4,6 +4,7 @@ import type { KubeObject, PersistentVolume, VolumeSnapshot } from "../../kube/ob
 import { claimKeyOf } from "../../runtime/indexes.js";
 import type { Origin } from "../fork/origin.js";
 import { isPlaceholder } from "../fork/placeholders.js";
+import { groupBy } from "../group-by.js";
 import { claimWishesOf, isWorkload, wishesMetBy } from "../workloads.js";
 
 /** Something that the fork could not run or read, and the volumes that it might affect. */
@@ -12,18 +13,6 @@ export interface Doubt {
   volumes: PersistentVolume[];
   /** A namespace that may hold claims of which nothing read gives a sign. */
   unseenIn?: string;
-}
-
-export function groupBy<T>(items: readonly T[], keysOf: (item: T) => readonly string[]): (key: string) => T[] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    for (const key of keysOf(item)) {
-      const group = groups.get(key);
-      if (group) group.push(item);
-      else groups.set(key, [item]);
-    }
-  }
-  return (key) => groups.get(key) ?? [];
 }
 
 /** Which of the original cluster's volumes an object has a hand on. */

@@ -5,8 +5,8 @@ import { Annotation } from "../../kube/names.js";
 import type { KubeObject, PersistentVolume, SecretReference } from "../../kube/objects.js";
 import { csiSourceOf } from "../../rules/in-tree.js";
 import type { Origin } from "../fork/origin.js";
+import { groupBy } from "../group-by.js";
 import { isWorkload, podSpecOf } from "../workloads.js";
-import { groupBy } from "./reach.js";
 
 /** Words of a driver's name that say nothing about who makes it, or that unrelated software shares. */
 const COMMON_WORDS = new Set(
