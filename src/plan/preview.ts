@@ -1,5 +1,5 @@
 /** The fates that call for attention, worst first. */
-export const GRAVE_FATES = ["destroyed", "doomed", "at-risk"] as const;
+const GRAVE_FATES = ["destroyed", "doomed", "at-risk"] as const;
 export const FATES = [...GRAVE_FATES, "unknown", "leaked", "released", "orphaned", "changed"] as const;
 export type Fate = (typeof FATES)[number];
 
