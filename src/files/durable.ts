@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { open, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 
@@ -13,7 +14,8 @@ export async function syncFolder(path: string): Promise<void> {
 
 /** Replaces a private file in one step: a reader, or a crash, finds the old text or the new. */
 export async function replaceFile(path: string, text: string, { durable = true } = {}): Promise<void> {
-  const draft = `${path}.${process.pid}.draft`;
+  // Writers that shared a draft could put a half-written one in place, and a process ID does not tell them apart.
+  const draft = `${path}.${randomInt(2 ** 47)}.draft`;
   try {
     await writeFile(draft, text, { mode: 0o600, flush: durable });
     await rename(draft, path);
