@@ -36,3 +36,8 @@ contexts:
 current-context: ${JSON.stringify(context.name)}
 `;
 }
+
+/** Whether a kubeconfig is one of ours with no cluster added, even after kubectl has laid it out anew. */
+export function isOnlyForStowage(kubeconfig: string): boolean {
+  return /^ +cluster: stowage$/m.test(kubeconfig) && kubeconfig.match(/^ +server: /gm)?.length === 1;
+}

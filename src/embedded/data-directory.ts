@@ -5,10 +5,11 @@ import { mkdir, readFile, rm } from "node:fs/promises";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { removeDrafts, replaceFile } from "../files/durable.js";
+import { ignoreMissing } from "../files/missing.js";
 import { hasCode, messageOf, UserError } from "../kube/errors.js";
 import { fieldOf } from "../kube/json.js";
 import type { Machine } from "../node/machines.js";
-import type { Credentials } from "./credentials.js";
+import { type Credentials, isOnlyForStowage } from "./credentials.js";
 
 /** The layout of a data directory, and of everything in it. See docs/data-directory.md. */
 export const FORMAT = 1;
@@ -117,6 +118,14 @@ export class DataDirectory {
         `${this.path} is in use by a cluster that is already running (process ${pid}); stop it, or choose another --dir`,
       );
     }
+  }
+
+  /** Each start replaces the kubeconfig, and a file of that name may be the only key to another cluster. */
+  async checkKubeconfigIsOurs(): Promise<void> {
+    if (existsSync(join(this.path, STATE_FILE))) return;
+    const text = await readFile(this.kubeconfig, "utf8").catch(ignoreMissing);
+    if (text && !isOnlyForStowage(text))
+      throw new UserError(`${this.kubeconfig} is not Stowage's, and would be replaced; choose another --dir`);
   }
 
   async readState(): Promise<ClusterState> {

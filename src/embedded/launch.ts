@@ -128,6 +128,7 @@ async function assemble(
   const chosen = options.dir === undefined ? undefined : new DataDirectory(resolve(options.dir));
   await chosen?.checkUnused();
   let state = chosen && durable ? await chosen.readState() : NEW_STATE;
+  await chosen?.checkKubeconfigIsOurs();
   await checkOptions(options);
   const seed = await readSeed(options.from);
   checkAgainst(state, options, seed);
