@@ -25,6 +25,7 @@ import { kubeconfigFor, newCredentials } from "./credentials.js";
 import { type ClusterState, DataDirectory, NEW_STATE } from "./data-directory.js";
 import { Engine } from "./engine.js";
 import { DEFAULT_ZONES, nodesAcross } from "./fleet.js";
+import { reportMissingDisks } from "./missing-disks.js";
 import { applyAll } from "./objects.js";
 import { type ClusterOptions, checkOptions } from "./options.js";
 import { holdingDeletions } from "./prompt-deletion.js";
@@ -142,14 +143,16 @@ async function assemble(
   const credentials = state.credentials ?? newCredentials();
   const store = durable ? await openDurableStore(directory.store, { mustExist: state.initialised }) : Store.inMemory();
 
-  const engine = new Engine({
+  const disksFor = (driver: string): DirectoryDisks =>
+    new DirectoryDisks(join(root, "disks", segmentFor(driver)), { durable });
+  const engine: Engine<NodeFiles> = new Engine({
     store,
     time: { startMs: Date.now() + state.clockOffsetMs, flows: options.clock !== "virtual" },
     featureGates: { ...DEFAULT_FEATURE_GATES, ...options.featureGates },
     machines: state.machines,
     standIns: [...state.standIns, ...(options.standIns ?? [])],
-    disksFor: (driver) => new DirectoryDisks(join(root, "disks", segmentFor(driver)), { durable }),
-    filesFor: (machines) => new NodeFiles(root, machines),
+    disksFor,
+    filesFor: (machines) => new NodeFiles(root, machines, () => engine.runtime.view),
     guardsAttachments: true,
     log: options.log,
   });
@@ -161,6 +164,7 @@ async function assemble(
   };
   if (state.initialised) {
     await Promise.all([resume(engine, root), directory.sweep()]);
+    if (options.log) await reportMissingDisks(engine, disksFor, options.log);
     state = { ...state, standIns: [...new Set([...state.standIns, ...(options.standIns ?? [])])] };
   } else {
     state = { ...state, ...(await populate(engine, options, seed)) };

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { chmod, mkdir, readdir, readFile, rename, truncate, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { segmentFor } from "../../files/confine.js";
@@ -34,8 +35,18 @@ export class DirectoryDisks implements Disks {
     return removeTree(join(this.root, "scratch"));
   }
 
-  read(shelf: Shelf, id: string): Promise<Disk | undefined> {
-    return this.readRecord(this.folderOf(shelf, id));
+  /** Whether both the record and the data are there. */
+  isWhole(shelf: Shelf, id: string): boolean {
+    return [RECORD, CONTENT].every((name) => existsSync(join(this.folderOf(shelf, id), name)));
+  }
+
+  async read(shelf: Shelf, id: string): Promise<Disk | undefined> {
+    const folder = this.folderOf(shelf, id);
+    const disk = await this.readRecord(folder);
+    // The folder is looked for last, since the disk may have just been removed.
+    if (disk && !existsSync(join(folder, CONTENT)) && existsSync(folder))
+      throw new UserError(`${join(folder, CONTENT)} is missing; put it back from a backup`);
+    return disk;
   }
 
   async list(shelf: Shelf): Promise<Disk[]> {

@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import { readFile, rename } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { unpackFormat1 } from "../../test/support/fixtures.js";
+import { claim, on, pod } from "../../test/support/objects.js";
+import { run } from "../../test/support/processes.js";
+import { silentLog } from "../kube/log.js";
+import { startCluster } from "./start-cluster.js";
+
+const DISK = "disks/local.csi.stowage/volumes/pvc-303cdbb9-5979-4d4e-8f2c-90310705329b";
+const CLONE = { kind: "PersistentVolumeClaim", name: "data" };
+
+test.for(["disks", DISK, `${DISK}/data`, `${DISK}/disk.json`])(
+  "without %s the start names the claim, and no empty disk takes the place of its own",
+  async (lost) => {
+    const { cluster: dir } = await unpackFormat1();
+    const [place, aside] = [join(dir, lost), join(dir, "../aside")];
+    await rename(place, aside);
+    const missing = [];
+    const log = { ...silentLog, error: (fields) => missing.push(...fields.missing) };
+    const cluster = await startCluster({ dir, log, clock: "virtual" });
+    try {
+      expect(missing).toContainEqual(expect.stringMatching(/^pv\/pvc-303c.* of claim default\/data$/));
+      expect(missing).toHaveLength(lost === "disks" ? 4 : 1);
+      await cluster.apply([
+        pod("late", "data", on("node-1")),
+        claim("clone", { dataSource: CLONE }),
+        pod("cloner", "clone"),
+      ]);
+      await cluster.settle();
+      expect((await cluster.get("pod/late")).status.phase).toBe("Pending");
+      expect((await cluster.get("pvc/clone")).status.phase).toBe("Pending");
+      await expect(cluster.volumePath("pvc/data")).rejects.toThrow(/has no disk|is missing/);
+      expect(existsSync(place)).toBe(false);
+
+      await rename(aside, place);
+      await cluster.clock.advance("10m");
+      expect((await cluster.get("pod/late")).status.phase).toBe("Running");
+      expect(await readFile(join(await cluster.volumePath("pvc/clone"), "file"), "utf8")).toBe("after\n");
+    } finally {
+      await cluster.close();
+    }
+  },
+);
+
+test("the command line tells of missing disks, and of nothing when all are there", async () => {
+  const { cluster: dir } = await unpackFormat1();
+  const start = () => run("stowage", ["run", "--dir", dir, "--", "true"]);
+  expect(await start()).toMatchObject({ status: 0, stderr: "" });
+  await rename(join(dir, "disks"), join(dir, "../aside"));
+  expect(await start()).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(/disks are missing.*claim default\/data.*snapshot default\/before/s),
+  });
+});
