@@ -2,6 +2,7 @@ import { boolYaml11Tag, CORE_SCHEMA, defineScalarTag, loadAll, mergeTag, NOT_RES
 import { UserError } from "../kube/errors.js";
 import { nestsDeeperThan } from "../kube/json.js";
 import { MAX_ALIASED_VALUES, MAX_NESTING, NESTS_TOO_DEEP, whyOverexpanded } from "../kube/json-size.js";
+import { checkFitsHeap } from "./memory.js";
 
 /** Causes of a syntax error that the parser's own message would not lead anyone to. */
 const COMMON_SLIPS: [pattern: RegExp, description: string][] = [
@@ -41,8 +42,9 @@ const KUBECTL_SCHEMA = CORE_SCHEMA.withTags(
 );
 
 /** One JSON value, or several one after another as jq prints them. Undefined if the text is anything else. */
-function parseJson(text: string): unknown[] | undefined {
+function parseJson(text: string, sourceName: string): unknown[] | undefined {
   if (!/^\s*\{/.test(text)) return undefined;
+  checkFitsHeap(text, "JSON", sourceName);
   try {
     return [JSON.parse(text)];
   } catch {
@@ -66,12 +68,13 @@ function parseJson(text: string): unknown[] | undefined {
 /** The documents of a YAML or JSON text, with the meaning that kubectl gives them. An empty one is null. */
 export function parseDocuments(source: string, sourceName: string): unknown[] {
   const text = source.replace(/^\uFEFF/, "");
-  const json = parseJson(text);
+  const json = parseJson(text, sourceName);
   if (json) {
     if (json.some((value) => nestsDeeperThan(value, MAX_NESTING)))
       throw new UserError(`${sourceName}: ${NESTS_TOO_DEEP}`);
     return json;
   }
+  checkFitsHeap(text, "YAML", sourceName);
   try {
     const documents = loadAll(text, {
       schema: KUBECTL_SCHEMA,

@@ -6,7 +6,7 @@ import { fieldOf, isRecord } from "../kube/json.js";
 import type { Draft } from "../kube/objects.js";
 import { parseDocuments } from "./documents.js";
 
-export const MAX_MANIFEST_BYTES = 256 * 1024 * 1024;
+const MAX_MANIFEST_BYTES = 256 * 1024 * 1024;
 
 /** An object as a user wrote it. Only its apiVersion, kind and name have been checked. */
 export type Manifest = Draft & Record<string, unknown>;
