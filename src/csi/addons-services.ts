@@ -1,9 +1,7 @@
 import type { FenceRequest, FenceService } from "../kube/fence.js";
-import { required, type WireRequest } from "./messages.js";
+import { encodeCidrs, required, type WireRequest } from "./messages.js";
 import type { Plugin } from "./plugin-services.js";
 import type { Services } from "./server.js";
-
-const encodeCidrs = (cidrs: string[]): object[] => cidrs.map((cidr) => ({ cidr }));
 
 function decodeFence(request: WireRequest): FenceRequest & { cidrs: string[] } {
   const { parameters, secrets } = request;

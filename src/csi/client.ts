@@ -7,6 +7,7 @@ import {
   decodeSnapshot,
   decodeTopologies,
   encodeCapability,
+  encodeCidrs,
   encodeRange,
   encodeSource,
   encodeTopologies,
@@ -116,7 +117,7 @@ export function unfenceOver(channel: Channel): FenceService["unfenceClusterNetwo
   return ({ cidrs, ...request }) =>
     channel.call("fence.FenceController", "UnfenceClusterNetwork", {
       ...request,
-      cidrs: cidrs.map((cidr) => ({ cidr })),
+      cidrs: encodeCidrs(cidrs),
     });
 }
 

@@ -122,6 +122,10 @@ export function decodeTopologies(topologies: WireTopology[] | undefined): String
   return topologies?.length ? topologies.map(({ segments }) => segments) : undefined;
 }
 
+export function encodeCidrs(cidrs: string[]): WireRequest["cidrs"] {
+  return cidrs.map((cidr) => ({ cidr }));
+}
+
 export function encodeSnapshot({ sizeBytes, creationTimeMs, ...rest }: DriverSnapshot): WireSnapshot {
   const seconds = Math.floor(creationTimeMs / 1000);
   const nanos = Math.floor(creationTimeMs - seconds * 1000) * 1e6;

@@ -9,7 +9,7 @@ import {
 import { UserError } from "../kube/errors.js";
 import type { Activity } from "../runtime/activity.js";
 
-export const FAULTY_CALLS = [
+const FAULTY_CALLS = [
   "CreateVolume",
   "DeleteVolume",
   "ControllerPublishVolume",

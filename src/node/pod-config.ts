@@ -21,7 +21,7 @@ export interface ProjectedFile {
 }
 
 /** Something that the pod requires is not there. The message is the kubelet's. */
-export class MissingConfig extends Error {}
+class MissingConfig extends Error {}
 
 type Holder = "configmap" | "secret";
 const DEFAULT_MODE = 0o644;

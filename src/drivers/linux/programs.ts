@@ -2,10 +2,12 @@ import { execFile } from "node:child_process";
 
 export interface RunOptions {
   env?: NodeJS.ProcessEnv;
-  /** Infinity for work that must not be cut short, such as a file system check. */
   timeoutMs?: number;
   signal?: AbortSignal;
 }
+
+/** For work that must not be cut short, such as a file system check. */
+export const UNHURRIED: RunOptions = { timeoutMs: Number.POSITIVE_INFINITY };
 
 export class ProgramError extends Error {
   override name = "ProgramError";

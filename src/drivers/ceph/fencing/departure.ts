@@ -1,6 +1,8 @@
 import { isTrue } from "../../../kube/conditions.js";
-import { type CephClient, hostCidr, isAt, isOutOfService } from "../../../kube/fence.js";
+import { type CephClient, hostCidr, isAt } from "../../../kube/fence.js";
 import type { Node } from "../../../kube/objects.js";
+import { uniqueNameOf } from "../../../rules/attachment.js";
+import { isOutOfService } from "../../../rules/taints.js";
 import { addressIn } from "./addresses.js";
 
 /** The terms on which a volume leaves a node. */
@@ -15,7 +17,7 @@ export type Departure =
 
 export function departureFrom(node: Node | undefined, driver: string, volumeId: string): Departure {
   if (!node) return { kind: "fence", maybeInUse: true };
-  const inUse = node.status?.volumesInUse?.includes(`kubernetes.io/csi/${driver}^${volumeId}`) ?? false;
+  const inUse = node.status?.volumesInUse?.includes(uniqueNameOf({ driver, volumeHandle: volumeId })) ?? false;
   if (isOutOfService(node)) return { kind: "fence", maybeInUse: inUse };
   if (!inUse) return { kind: "released" };
   return { kind: isTrue(node, "Ready") ? "held" : "unsafe" };

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { Cluster } from "../../../kube/cluster.js";
 import {
   attachedElsewhere,
@@ -11,6 +10,7 @@ import { CephClients, Fences, hostCidr } from "../../../kube/fence.js";
 import { Attachments, Claims, CsiNodes, Nodes, Volumes } from "../../../kube/kinds.js";
 import { TaintKey } from "../../../kube/names.js";
 import type { KubeObject, Node, PersistentVolume } from "../../../kube/objects.js";
+import { attachmentNameOf } from "../../../rules/attachment.js";
 import type { Notice } from "../../../runtime/effects.js";
 import type { EventRecorder } from "../../../runtime/event-recorder.js";
 import type { Access } from "../access.js";
@@ -204,9 +204,9 @@ export class Detacher {
 
   private async volumeWith(volumeId: string, nodeId: string | undefined): Promise<PersistentVolume | undefined> {
     const { kubernetes, driver } = this.options;
-    // Kubernetes names an attachment by this digest, which spares a list of every volume.
-    const digest = createHash("sha256").update(`${volumeId}${driver}${nodeId}`).digest("hex");
-    const name = (await kubernetes.get(Attachments, `csi-${digest}`))?.spec.source.persistentVolumeName;
+    // An attachment spares a list of every volume.
+    const attachment = attachmentNameOf({ driver, volumeHandle: volumeId }, nodeId ?? "");
+    const name = (await kubernetes.get(Attachments, attachment))?.spec.source.persistentVolumeName;
     if (name) return kubernetes.get(Volumes, name);
     return (await kubernetes.list(Volumes)).find(
       ({ spec }) => spec.csi?.driver === driver && spec.csi.volumeHandle === volumeId,

@@ -1,6 +1,6 @@
 import { DriverError } from "../../../kube/driver.js";
 import { mount, mountAt, unmount } from "../../linux/mounts.js";
-import { exitedWith, ProgramError, run, tolerate } from "../../linux/programs.js";
+import { exitedWith, ProgramError, run, tolerate, UNHURRIED } from "../../linux/programs.js";
 import type { Metadata, Staging } from "../backend.js";
 
 export const FILE_SYSTEMS = ["ext4", "xfs"];
@@ -13,7 +13,6 @@ export interface Disk {
 
 /** Stands from the proof that an image is blank until its formatting ends, so that a torn one can be redone. */
 const FORMATTING_KEY = ".rbd.csi.stowage/formatting";
-const UNHURRIED = { timeoutMs: Number.POSITIVE_INFINITY };
 const BLKID_FOUND_NOTHING = 2;
 const FSCK_MENDED = [1, 2];
 const MKFS: Record<string, { force: string; defaults: string[] }> = {

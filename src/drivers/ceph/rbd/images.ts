@@ -1,7 +1,7 @@
 import { DriverError } from "../../../kube/driver.js";
 import type { StringMap } from "../../../kube/objects.js";
 import { splitOptions } from "../../linux/mounts.js";
-import { exitedWith, tolerate } from "../../linux/programs.js";
+import { exitedWith, tolerate, UNHURRIED } from "../../linux/programs.js";
 import {
   type Metadata,
   SCAFFOLD_PREFIX,
@@ -31,7 +31,6 @@ const SOURCE_KEY = ".rbd.csi.stowage/source";
 const SNAP = "snapshot";
 /** Every ancestor slows reads, and the kernel maps no image with more than 16. */
 const MOST_ANCESTORS = 8;
-const UNHURRIED = { timeoutMs: Number.POSITIVE_INFINITY };
 
 function layoutOf({ imageFeatures, dataPool, stripeUnit, stripeCount, objectSize }: StringMap): string[] {
   const options = {

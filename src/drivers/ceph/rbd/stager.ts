@@ -1,5 +1,6 @@
-import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { replaceFile } from "../../../files/durable.js";
 import { ignoreMissing } from "../../../files/missing.js";
 import { DriverError, type VolumeCapability } from "../../../kube/driver.js";
 import { invariant } from "../../../kube/errors.js";
@@ -65,8 +66,7 @@ export class RbdStager implements Stager {
       "",
     ];
     await writeFile(this.confPath, conf.join("\n"), { mode: 0o600 });
-    await writeFile(`${this.mappingPath}.new`, JSON.stringify(mapping));
-    await rename(`${this.mappingPath}.new`, this.mappingPath);
+    await replaceFile(this.mappingPath, JSON.stringify(mapping), { durable: false });
 
     const mapper = this.mapperFor(mapping);
     try {
