@@ -99,6 +99,36 @@ describe("fates", () => {
     });
   });
 
+  test("recycling a path endangers the volumes within it, on that server or node alone", async () => {
+    const onNode = (node) => ({
+      required: {
+        nodeSelectorTerms: [{ matchExpressions: [{ key: "kubernetes.io/hostname", operator: "In", values: [node] }] }],
+      },
+    });
+    const share = (server, path) => ({ hostPath: undefined, nfs: { server, path } });
+    const recycled = { persistentVolumeReclaimPolicy: "Recycle" };
+    const cluster = await clusterWith([
+      volume("share", { ...share("nas", "/exports"), ...recycled }),
+      volume("inside", share("nas", "/exports/a")),
+      volume("respelled", share("nas", "/exports/")),
+      volume("beside", share("nas", "/exports-2")),
+      volume("other-server", share("nas-2", "/exports/a")),
+      volume("folder", { hostPath: { path: "/data" }, nodeAffinity: onNode("node-1"), ...recycled }),
+      volume("any-node", { hostPath: { path: "/data" } }),
+      volume("same-node", { hostPath: undefined, local: { path: "/data/a" }, nodeAffinity: onNode("node-1") }),
+      volume("other-node", { hostPath: { path: "/data" }, nodeAffinity: onNode("node-2") }),
+      ...["share", "folder"].map((name) => claim(name, { volumeName: name, storageClassName: "" })),
+    ]);
+    expect((await plan(cluster, "kubectl delete pvc share folder")).fates).toEqual({
+      share: "destroyed",
+      inside: "at-risk",
+      respelled: "at-risk",
+      folder: "destroyed",
+      "any-node": "at-risk",
+      "same-node": "at-risk",
+    });
+  });
+
   test("a precaution can be pasted: it names the cluster, and every volume that could delete the disk", async () => {
     const cluster = await clusterWith(spare);
     const name = await cluster.volumeOf("spare");

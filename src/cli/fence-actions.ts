@@ -4,10 +4,11 @@ import { unfenceOver } from "../csi/client.js";
 import { liftRequest } from "../drivers/ceph/fencing/lifter.js";
 import type { Cluster } from "../kube/cluster.js";
 import { messageOf, UserError } from "../kube/errors.js";
-import { CephClients, type Fence, Fences, hostCidr, type LiftVerdict, liftVerdict } from "../kube/fence.js";
+import { CephClients, type Fence, Fences } from "../kube/fence.js";
 import { Nodes } from "../kube/kinds.js";
 import { hasReason } from "../kube/status.js";
 import { RemoteCluster } from "../remote/remote-cluster.js";
+import { hostCidr, type LiftVerdict, liftVerdict } from "../rules/fences.js";
 import type { LiftFlags, ListFlags } from "./fence.js";
 import type { ClusterFlags } from "./service.js";
 

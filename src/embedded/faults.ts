@@ -9,7 +9,7 @@ import {
 import { UserError } from "../kube/errors.js";
 import type { Activity } from "../runtime/activity.js";
 
-const FAULTY_CALLS = [
+export const FAULTY_CALLS = [
   "CreateVolume",
   "DeleteVolume",
   "ControllerPublishVolume",

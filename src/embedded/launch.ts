@@ -8,7 +8,7 @@ import { removeTree } from "../files/trees.js";
 import { UserError } from "../kube/errors.js";
 import type { Exec } from "../kube/exec.js";
 import { DEFAULT_FEATURE_GATES } from "../kube/feature-gates.js";
-import { Leases } from "../kube/kinds.js";
+import { Leases, Nodes } from "../kube/kinds.js";
 import { NODE_LEASE_NAMESPACE } from "../kube/names.js";
 import type { Draft, KubeObject } from "../kube/objects.js";
 import { badRequest } from "../kube/status.js";
@@ -152,7 +152,7 @@ async function assemble(
     machines: state.machines,
     standIns: [...state.standIns, ...(options.standIns ?? [])],
     disksFor,
-    filesFor: (machines) => new NodeFiles(root, machines, () => engine.runtime.view),
+    filesFor: (machines) => new NodeFiles(root, machines, (name) => engine.runtime.view.get(Nodes, name)),
     guardsAttachments: true,
     log: options.log,
   });

@@ -1,4 +1,4 @@
-import type { StringMap } from "./objects.js";
+import type { NodeSelector, StringMap } from "./objects.js";
 
 /* A storage driver in the terms of the CSI specification. Every call is idempotent. */
 
@@ -241,7 +241,7 @@ export function nodeHoldingDisk(error: unknown): string | undefined {
 }
 
 /** A volume that is a path on a node or a file server, and has no driver of its own. */
-export type PathVolume = { path: string; server?: string };
+export type PathVolume = { path: string; server?: string; nodes?: NodeSelector };
 
 /** Reclaims path volumes, as Kubernetes' controller manager does itself. */
 export interface PathReclaimer {

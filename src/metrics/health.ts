@@ -3,8 +3,9 @@ import { diagnose } from "../doctor/diagnose.js";
 import { SEVERITIES } from "../doctor/finding.js";
 import type { Survey } from "../doctor/survey.js";
 import { useOf } from "../doctor/usage.js";
-import { CephClients, type Fence, Fences, liftVerdict } from "../kube/fence.js";
+import { CephClients, type Fence, Fences } from "../kube/fence.js";
 import { Claims, Nodes } from "../kube/kinds.js";
+import { liftVerdict } from "../rules/fences.js";
 import { type Family, gauge, type Labels, timeOf } from "./family.js";
 import { claimLabels } from "./objects.js";
 

@@ -4,15 +4,9 @@ import { confine, makeConfined, segmentFor } from "../files/confine.js";
 import { removeTree } from "../files/trees.js";
 import type { PathReclaimer, PathVolume } from "../kube/driver.js";
 import { UserError } from "../kube/errors.js";
-import { Claims, Nodes, Volumes } from "../kube/kinds.js";
-import type { PersistentVolumeSpec, Pod } from "../kube/objects.js";
-import { isAbandoned } from "../rules/reclaim.js";
-import { isReachableFrom } from "../rules/volume-match.js";
-import { claimKeyOf } from "../runtime/indexes.js";
-import { indexOf, keysFrom, type View } from "../runtime/view.js";
+import type { Node, NodeSelector, PersistentVolumeSpec, Pod } from "../kube/objects.js";
+import { matchesNodeSelector } from "../kube/selectors.js";
 import type { Machines } from "./machines.js";
-
-const volumesByHostPath = indexOf(Volumes, ({ spec }) => keysFrom(spec.hostPath?.path));
 
 async function folder(path: string): Promise<string> {
   await mkdir(path, { recursive: true, mode: 0o700 });
@@ -27,7 +21,7 @@ export class NodeFiles implements PathReclaimer {
   constructor(
     private readonly root: string,
     private readonly machines: Machines,
-    private readonly view: () => View,
+    private readonly nodeNamed: (name: string) => Node | undefined,
   ) {}
 
   podFolder(pod: Pod): Promise<string> {
@@ -59,26 +53,19 @@ export class NodeFiles implements PathReclaimer {
     }
   }
 
-  private async placesOf({ server, path }: PathVolume): Promise<string[]> {
-    const roots = server ? [this.shareRoot(server)] : this.nodesGivingUp(path).map((name) => this.nodeRoot(name));
+  private async placesOf({ server, path, nodes }: PathVolume): Promise<string[]> {
+    const roots = server ? [this.shareRoot(server)] : this.nodesWithin(nodes).map((name) => this.nodeRoot(name));
     const places = await Promise.all(roots.map(async (root) => confine(await root, path, { noLinks: true })));
     return places.filter((place) => place !== undefined);
   }
 
-  /** The nodes that a volume being reclaimed at this path can reach. On the others, the path is somebody else's. */
-  private nodesGivingUp(path: string): string[] {
-    const view = this.view();
-    const reclaimed = view
-      .find(volumesByHostPath, path)
-      .filter(({ spec }) => spec.persistentVolumeReclaimPolicy !== "Retain")
-      .filter((volume) => isAbandoned(volume, view.get(Claims, claimKeyOf(volume) ?? "")));
-    return this.machines
-      .all()
-      .map(({ name }) => name)
-      .filter((name) => {
-        const node = view.get(Nodes, name);
-        return reclaimed.some((volume) => (node ? isReachableFrom(volume, node) : !volume.spec.nodeAffinity));
-      });
+  /** On any other node, the same path is somebody else's. */
+  private nodesWithin(reach: NodeSelector | undefined): string[] {
+    const names = this.machines.all().map(({ name }) => name);
+    return names.filter((name) => {
+      const node = this.nodeNamed(name);
+      return node ? matchesNodeSelector(node, reach) : !reach;
+    });
   }
 
   private podPath({ spec, metadata }: Pod): string {

@@ -18,6 +18,7 @@ import { describeWrite } from "./chain.js";
 import type { Fork } from "./fork/fork.js";
 import type { Entry } from "./fork/journal.js";
 import type { Holdings } from "./fork/origin.js";
+import { disksInsideWipedPaths } from "./nested-paths.js";
 
 const SECOND_WRITER = "so the disk may get a second writer";
 
@@ -110,7 +111,7 @@ function riskOf(entry: Entry, fork: Fork): Risk | undefined {
 /** The chain of causes for each disk that the user's writes put at risk. */
 export function risksIn(fork: Fork): Map<string, string[]> {
   const { journal, origin } = fork;
-  const risks = new Map<string, string[]>();
+  const risks = new Map(disksInsideWipedPaths(fork));
   for (const entry of journal.entries.filter(({ byUser }) => byUser)) {
     if (entry.after?.kind === Volumes.kind) {
       const [before, after] = [entry.before as PersistentVolume | undefined, entry.after as PersistentVolume];

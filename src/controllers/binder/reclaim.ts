@@ -40,10 +40,10 @@ function deletePath(planned: PersistentVolume, paths: PathReclaimer | undefined)
   return onceSurelyAbandoned(planned, (volume) => {
     const cause = because("its reclaim policy is Delete", volume);
     return [
-      ...attempt([call(paths, "deletePath", { path: deleter.path }, cause)], (error) => [
-        ...fail(volume, "VolumeFailedDelete", messageOf(error)),
-        retry(error),
-      ]),
+      ...attempt(
+        [call(paths, "deletePath", { path: deleter.path, nodes: volume.spec.nodeAffinity?.required }, cause)],
+        (error) => [...fail(volume, "VolumeFailedDelete", messageOf(error)), retry(error)],
+      ),
       ...ensure(Volumes, volume, withoutFinalizer(volume, Finalizer.inTreeDeletion), cause),
       remove(Volumes, volume, cause),
     ];
@@ -57,10 +57,10 @@ function recycle(planned: PersistentVolume, view: View, paths: PathReclaimer | u
   if (users.length > 0)
     return [note(planned, "VolumeFailedRecycle", `Volume is used by pods: ${users.map(keyOf).join(",")}`)];
 
-  const { hostPath, nfs } = planned.spec;
+  const { hostPath, nfs, nodeAffinity } = planned.spec;
   const target: PathVolume | undefined = nfs
     ? { server: nfs.server, path: nfs.path }
-    : hostPath && { path: hostPath.path };
+    : hostPath && { path: hostPath.path, nodes: nodeAffinity?.required };
   if (!target) return fail(planned, "VolumeFailedRecycle", "No recycler plugin found for the volume!");
   if (!paths) return fail(planned, "VolumeFailedRecycle", NO_PATHS);
 

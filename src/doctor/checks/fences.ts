@@ -1,5 +1,6 @@
-import { CephClients, Fences, liftVerdict } from "../../kube/fence.js";
+import { CephClients, Fences } from "../../kube/fence.js";
 import { Nodes } from "../../kube/kinds.js";
+import { liftVerdict } from "../../rules/fences.js";
 import { isOutOfService } from "../../rules/taints.js";
 import { command, fix, step } from "../commands.js";
 import type { Check } from "../finding.js";

@@ -1,7 +1,7 @@
 import { BlockList, isIP, SocketAddress } from "node:net";
 import { DriverError } from "../../../kube/driver.js";
 import { messageOf } from "../../../kube/errors.js";
-import { hostCidr } from "../../../kube/fence.js";
+import { hostCidr } from "../../../rules/fences.js";
 import { ProgramError } from "../../linux/programs.js";
 import type { ClusterConfig } from "../config.js";
 import { Session } from "../session.js";

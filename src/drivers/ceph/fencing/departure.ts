@@ -1,7 +1,8 @@
 import { isTrue } from "../../../kube/conditions.js";
-import { type CephClient, hostCidr, isAt } from "../../../kube/fence.js";
+import type { CephClient } from "../../../kube/fence.js";
 import type { Node } from "../../../kube/objects.js";
 import { uniqueNameOf } from "../../../rules/attachment.js";
+import { hostCidr, isAt } from "../../../rules/fences.js";
 import { isOutOfService } from "../../../rules/taints.js";
 import { addressIn } from "./addresses.js";
 

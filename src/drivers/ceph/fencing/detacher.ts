@@ -6,11 +6,12 @@ import {
   DriverError,
 } from "../../../kube/driver.js";
 import { messageOf } from "../../../kube/errors.js";
-import { CephClients, Fences, hostCidr } from "../../../kube/fence.js";
+import { CephClients, Fences } from "../../../kube/fence.js";
 import { Attachments, Claims, CsiNodes, Nodes, Volumes } from "../../../kube/kinds.js";
 import { TaintKey } from "../../../kube/names.js";
 import type { KubeObject, Node, PersistentVolume } from "../../../kube/objects.js";
 import { attachmentNameOf } from "../../../rules/attachment.js";
+import { hostCidr } from "../../../rules/fences.js";
 import type { Notice } from "../../../runtime/effects.js";
 import type { EventRecorder } from "../../../runtime/event-recorder.js";
 import type { Access } from "../access.js";

@@ -1,13 +1,7 @@
-import {
-  CephClients,
-  FENCE_PARAMETER,
-  type Fence,
-  type FenceService,
-  Fences,
-  liftVerdict,
-} from "../../../kube/fence.js";
+import { CephClients, FENCE_PARAMETER, type Fence, type FenceService, Fences } from "../../../kube/fence.js";
 import { Nodes } from "../../../kube/kinds.js";
 import { keyOf } from "../../../kube/metadata.js";
+import { liftVerdict } from "../../../rules/fences.js";
 import { type Controller, on, onEach } from "../../../runtime/controller.js";
 import { attempt, because, call, note, warnAndRetry } from "../../../runtime/effects.js";
 import type { View } from "../../../runtime/view.js";

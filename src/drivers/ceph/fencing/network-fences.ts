@@ -1,13 +1,7 @@
 import type { Cluster } from "../../../kube/cluster.js";
 import { DriverError } from "../../../kube/driver.js";
-import {
-  FENCE_PARAMETER,
-  type Fence,
-  type FenceRequest,
-  type FenceService,
-  Fences,
-  hostCidr,
-} from "../../../kube/fence.js";
+import { FENCE_PARAMETER, type Fence, type FenceRequest, type FenceService, Fences } from "../../../kube/fence.js";
+import { hostCidr } from "../../../rules/fences.js";
 import { type Access, hasSecrets } from "../access.js";
 import type { Session } from "../session.js";
 import { learnOwnAddress, parseCidr } from "./addresses.js";

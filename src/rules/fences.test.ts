@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { liftVerdict } from "./fence.js";
-import { TaintKey } from "./names.js";
+import { TaintKey } from "../kube/names.js";
+import { liftVerdict } from "./fences.js";
 
 const fence = (spec = {}) => ({ spec: { node: "a", cidr: "10.0.0.1/32", bootIDs: ["old"], ...spec } });
 const node = (name, bootID, tainted = false) => ({
