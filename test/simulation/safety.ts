@@ -140,8 +140,9 @@ export class Safety {
     if (!this.byUser && (type === "DELETED" || deletionTimestamp) && !previous.metadata.deletionTimestamp)
       this.collected(claim);
     // A user who names an owner anew, as it goes, has undone the orphaning.
-    if (this.byUser && claim.metadata.ownerReferences && !previous?.metadata.ownerReferences)
-      this.orphaned.delete(claim.metadata.ownerReferences[0].uid);
+    const ownersOf = (state) => state?.metadata.ownerReferences?.map((owner) => owner.uid) ?? [];
+    for (const owner of this.byUser ? ownersOf(claim) : [])
+      if (!ownersOf(previous).includes(owner)) this.orphaned.delete(owner);
     if (type === "DELETED") {
       const isMounted = (pod) => world.kubelet.tenancies.get(keyOf(pod))?.mounts.some(isOfClaim);
       const isOfClaim = ({ volume }) => volume.spec.claimRef.uid === uid;
