@@ -2,7 +2,7 @@ import { ConfigMaps, Namespaces, ServiceAccounts } from "../../kube/kinds.js";
 import { isTerminating, keyFor } from "../../kube/metadata.js";
 import { NODE_LEASE_NAMESPACE } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { type Controller, on, onEach } from "../../runtime/controller.js";
+import { type Controller, on } from "../../runtime/controller.js";
 import { because, create, ensure, together } from "../../runtime/effects.js";
 import { namespaceKeys } from "../../runtime/indexes.js";
 
@@ -16,7 +16,8 @@ export function namespaceDefaults(certificate?: string): Controller {
   return {
     name: "serviceaccount-controller",
     watches: [
-      onEach(Namespaces),
+      // The leases' namespace may have gone before we started, and then nothing of its own would wake us.
+      on(Namespaces, ({ object }) => [object.metadata.name, NODE_LEASE_NAMESPACE]),
       on(ServiceAccounts, namespaceOf(DEFAULT_ACCOUNT)),
       on(ConfigMaps, namespaceOf(ROOT_CERTIFICATE)),
     ],
