@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import pLimit from "p-limit";
 import { Claims, type Kind, Volumes } from "../src/kube/kinds.js";
 import { keyOf, referenceTo } from "../src/kube/metadata.js";
 import { Annotation } from "../src/kube/names.js";
@@ -39,6 +38,14 @@ function claim(index: number): Draft<PersistentVolumeClaim> {
   };
 }
 
+async function writeAll(count: number, write: (index: number) => Promise<unknown>): Promise<void> {
+  let next = 0;
+  const writer = async (): Promise<void> => {
+    while (next < count) await write(next++);
+  };
+  await Promise.all(Array.from({ length: WRITERS }, writer));
+}
+
 /** Creates the objects, and watches until all of them are in the phase. */
 async function createAll<T extends KubeObject & { status?: { phase?: string } }>(
   { client }: Contender,
@@ -50,11 +57,7 @@ async function createAll<T extends KubeObject & { status?: { phase?: string } }>
     kind,
     ({ object }) => object.status?.phase === phase && arrived.add(object.metadata.name),
   );
-  let next = 0;
-  const writer = async (): Promise<void> => {
-    while (next < count) await client.create(kind, draft(next++));
-  };
-  await Promise.all(Array.from({ length: WRITERS }, writer));
+  await writeAll(count, (index) => client.create(kind, draft(index)));
   await until(`${kind.plural} to be ${phase}`, () => arrived.size === count, LONGEST_RACE_MS);
   unfollow();
 }
@@ -109,7 +112,7 @@ async function storeBound({ client }: Contender, count: number): Promise<void> {
       { type: "merge", body: { status: { phase: "Bound", ...status } } },
       { subresource: "status" },
     );
-  await pLimit(WRITERS).map(Array(count).keys(), async (index) => {
+  await writeAll(count, async (index) => {
     const [offer, request] = [volume(index * 7), claim(index)];
     const metadata = { ...request.metadata, annotations: { [Annotation.bindCompleted]: "yes" } };
     const stored = await client.create(Claims, {
