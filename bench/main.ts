@@ -86,14 +86,14 @@ const RACES: Record<string, () => Promise<void>> = {
 
   async churn() {
     // Events live for an hour, so the cluster has its full size only after that.
-    const footprints = await footprintsUnderChurn(3);
+    const footprints = await footprintsUnderChurn(6);
     for (const [figure, work] of [
       ["heapMegabytes", "memory"],
       ["diskMegabytes", "disk"],
     ] as const) {
-      const [first = 0, second = 0, third = 0] = footprints.map((footprint) => footprint[figure]);
-      const figures = `by hour: ${[first, second, third].map((size) => size.toFixed(0)).join(", ")} MB`;
-      report(`An hour of churn: ${work}`, figures, third / second, { atMost: 1.05 });
+      const sizes = footprints.map((footprint) => footprint[figure]);
+      const figures = `by hour: ${sizes.map((size) => size.toFixed(1)).join(", ")} MB`;
+      report(`An hour of churn: ${work}`, figures, Math.max(...sizes.slice(2)) / (sizes[1] ?? 0), { atMost: 1.05 });
     }
   },
 

@@ -17,6 +17,7 @@ import { type Contents, type Disk, Store } from "./store.js";
  */
 const SUMMARY_KEY = "!summary";
 const ACKNOWLEDGED_FILE = "ACKNOWLEDGED";
+const FEWEST_DELETIONS_TO_COMPACT = 1000;
 
 interface Summary {
   revision: number;
@@ -82,6 +83,7 @@ class LevelDisk implements Disk {
   private acknowledgedFile: number | undefined;
   /** What the records of failed batches held before. Such a batch may have reached the disk all the same. */
   private readonly repairs = new Map<string, string | undefined>();
+  private deletionsSinceCompaction = 0;
 
   constructor(private readonly level: ClassicLevel) {}
 
@@ -143,6 +145,7 @@ class LevelDisk implements Disk {
       throw error instanceof Error && error.cause ? error.cause : error;
     }
     this.noteAcknowledged();
+    this.compactAfter(revisions.filter(({ type }) => type === "DELETED").length);
   }
 
   async close(): Promise<void> {
@@ -173,6 +176,15 @@ class LevelDisk implements Disk {
       if (own === undefined) this.checksums.delete(record);
       else this.checksums.set(record, own);
     }
+  }
+
+  /** By itself, LevelDB frees a deleted record only when nearby keys are written, and generated names never return. */
+  private compactAfter(deletions: number): void {
+    this.deletionsSinceCompaction += deletions;
+    if (this.deletionsSinceCompaction < Math.max(this.checksums.size / 2, FEWEST_DELETIONS_TO_COMPACT)) return;
+    this.deletionsSinceCompaction = 0;
+    // It runs beside the writes, and closing waits for it. If the disk fails it, the next write says so.
+    this.level.compactRange("", "\u{10ffff}").catch(() => {});
   }
 
   /** After a failed write, LevelDB's log may end in half a record. Opening it again starts a new log. */

@@ -1,4 +1,5 @@
-import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { randomBytes } from "node:crypto";
+import { mkdtemp, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ClassicLevel } from "classic-level";
@@ -109,6 +110,20 @@ describe("on disk", () => {
     const reopened = await openDurableStore(directory);
     expect(namesIn(reopened)).toEqual(["a", "b", "\u{1f600}"]);
     await reopened.close();
+  });
+
+  test("deleted objects give their room back, and the others stay", async () => {
+    const { directory } = await filledDirectory();
+    const store = await openDurableStore(directory);
+    const things = Array.from({ length: 2000 }, (_, index) => thing(`gone-${index}`, randomBytes(500).toString("hex")));
+    for (const verb of ["put", "remove"])
+      await store.transact((transaction) => things.map((each) => transaction[verb]("things", each)));
+    await store.close();
+    const sizes = await Promise.all((await readdir(directory)).map((name) => stat(join(directory, name))));
+    expect(sizes.reduce((sum, { size }) => sum + size, 0)).toBeLessThan(100_000);
+    const reopened = await openDurableStore(directory);
+    onTestFinished(() => reopened.close());
+    expect(namesIn(reopened)).toEqual(["a", "b"]);
   });
 
   test("a store in use is refused", async () => {
