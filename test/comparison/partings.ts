@@ -32,6 +32,12 @@ const PARTINGS: Record<string, (difference: Difference, step: Step) => boolean> 
     return subjectOf(difference) === `${kind}/${name}` && body?.metadata?.ownerReferences?.some(isWaiting);
   },
 
+  "late-revision-orphaned"({ path: [key, ...field], stowage }, { operation: { verb, kind, body }, before }) {
+    const isOrphaning = verb === "delete" && kind === "set" && body?.propagationPolicy === "Orphan";
+    const isLacking = key.startsWith("revision/") && field.length === 0 && stowage === undefined && !before[key];
+    return isOrphaning && isLacking && before["set/web"]?.metadata.deletionTimestamp !== undefined;
+  },
+
   "dead-owner-of-deleted-object"({ path: [key, ...field], kubernetes, stowage }, { before, after }) {
     const isJustDeleted = after[key]?.metadata?.deletionTimestamp && !before[key]?.metadata.deletionTimestamp;
     if (!isJustDeleted || !/^metadata,(ownerReferences$|managedFields,.*f:ownerReferences)/.test(String(field)))
