@@ -127,6 +127,12 @@ describe("fates", () => {
       "any-node": "at-risk",
       "same-node": "at-risk",
     });
+
+    const file = join(await scratchFolder(), "no-nodes.yaml");
+    await writeFile(file, await clientFor("kubectl", cluster.kubeconfig)("get", "pv,pvc,pods", "-o", "yaml"));
+    expect((await plan(cluster, "kubectl delete pvc folder", { flags: ["--from", file] })).fates).toMatchObject({
+      "other-node": "at-risk",
+    });
   });
 
   test("a precaution can be pasted: it names the cluster, and every volume that could delete the disk", async () => {

@@ -5,6 +5,7 @@ import { diskIdOf } from "../rules/disk-identity.js";
 import { isReachableFrom } from "../rules/volume-match.js";
 import { chainTo } from "./chain.js";
 import type { Fork } from "./fork/fork.js";
+import { isPlaceholder } from "./fork/placeholders.js";
 import { groupBy } from "./group-by.js";
 
 /** A path volume's folder and each folder above it, with the file server's name if there is one. */
@@ -17,10 +18,12 @@ function foldersAround({ spec: { nfs, hostPath, local } }: PersistentVolume): st
   );
 }
 
+/** Two volumes are apart only if nodes that were read show where each of them is. */
 function mayShareNode(a: PersistentVolume, b: PersistentVolume, nodes: Node[]): boolean {
-  if (a.spec.nfs || !a.spec.nodeAffinity || !b.spec.nodeAffinity) return true;
-  if (JSON.stringify(a.spec.nodeAffinity) === JSON.stringify(b.spec.nodeAffinity)) return true;
-  return nodes.some((node) => isReachableFrom(a, node) && isReachableFrom(b, node));
+  if (a.spec.nfs) return true;
+  const homes = nodes.filter((node) => isReachableFrom(a, node));
+  const isPlaced = homes.length > 0 && nodes.some((node) => isReachableFrom(b, node));
+  return !isPlaced || homes.some((node) => isReachableFrom(b, node));
 }
 
 /** Reclaiming a path takes every folder inside it. Gives the chain of causes for each other disk that lies there. */
@@ -32,7 +35,7 @@ export function disksInsideWipedPaths({ journal, origin }: Fork): [disk: string,
   });
   if (wipes.length === 0) return [];
   const volumesIn = groupBy(origin.all(Volumes), foldersAround);
-  const nodes = origin.all(Nodes);
+  const nodes = origin.all(Nodes).filter((node) => !isPlaceholder(node));
   return wipes.flatMap(({ folder, wiped, cause, sequence }) =>
     volumesIn(folder)
       .filter((volume) => diskIdOf(volume) !== diskIdOf(wiped) && mayShareNode(volume, wiped, nodes))
