@@ -3,9 +3,10 @@ import { AggregatorRegistry } from "prom-client";
 import { SURVEYED_KINDS, Survey } from "../doctor/survey.js";
 import type { Cluster } from "../kube/cluster.js";
 import { UserError } from "../kube/errors.js";
-import { Claims, type Kind, Namespaces, resourceOf } from "../kube/kinds.js";
+import { Claims, type Kind, resourceOf } from "../kube/kinds.js";
 import { keyOf } from "../kube/metadata.js";
 import type { KubeObject } from "../kube/objects.js";
+import { answers } from "../kube/probe.js";
 import { hasReason } from "../kube/status.js";
 import { gauge } from "./family.js";
 import { healthFamilies } from "./health.js";
@@ -40,7 +41,7 @@ export class Exporter {
   async scrape(): Promise<string> {
     const patience = sleep(PATIENCE_MS, false, { ref: false });
     const [reachable] = await Promise.all([
-      Promise.race([this.answers(), patience]),
+      Promise.race([answers(this.cluster), patience]),
       Promise.race([this.follow(), patience]),
     ]);
     const objects = [...this.followed.values()].flatMap((byKey) => [...byKey.values()]);
@@ -70,13 +71,6 @@ export class Exporter {
     ];
     // This is prom-client's way to make a registry from plain values.
     return AggregatorRegistry.aggregate([families.map((family) => ({ ...family, aggregator: "first" }))]).metrics();
-  }
-
-  private answers(): Promise<boolean> {
-    return this.cluster.get(Namespaces, "default").then(
-      () => true,
-      (error) => hasReason(error, "Forbidden"),
-    );
   }
 
   /** Follows each kind that it does not yet, at most once a minute, and gives the failures. */

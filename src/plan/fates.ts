@@ -9,7 +9,6 @@ import { chainTo } from "./chain.js";
 import type { Fork } from "./fork/fork.js";
 import { type Destruction, startsDeletion } from "./fork/journal.js";
 import type { Fate, SnapshotFate, VolumeFate } from "./preview.js";
-import { risksIn } from "./risks.js";
 import { claimWishesOf, isWorkload, wishesIn, wishesMetBy } from "./workloads.js";
 
 export interface Fates {
@@ -78,7 +77,7 @@ function unreadSnapshots({ origin, journal }: Fork): SnapshotFate[] {
 }
 
 /** What has become of each disk and snapshot that the fork began with. Untouched ones are left out. */
-export function fatesIn(fork: Fork): Fates {
+export function fatesIn(fork: Fork, risks: Map<string, string[]>): Fates {
   const { origin, journal } = fork;
   const destroyedDisks = destructionsIn(fork, Volumes.kind, diskIdOf);
   const destroyedSnapshots = destructionsIn(fork, SnapshotContents.kind, snapshotIdOf);
@@ -93,7 +92,6 @@ export function fatesIn(fork: Fork): Fates {
       !destroyedSnapshots.has(snapshotIdOf(content)) &&
       fork.get(SnapshotContents, content.metadata.name),
   );
-  const risks = risksIn(fork);
   const survivors = new Map(fork.all(Volumes).map((volume) => [diskIdOf(volume), volume]));
   const changedWorkloads = journal.entries.flatMap(({ before }) =>
     before && origin.uids.has(before.metadata.uid) && isWorkload(before) ? [before] : [],

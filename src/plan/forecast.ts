@@ -28,11 +28,13 @@ interface Ending extends Fates {
  * Any pod may restart some day, so a disk that would go with its pod is doomed in every fork. A command
  * that deletes the pod or the claim, or endangers the disk, must still answer for it.
  */
-function headStartsIn(fork: Fork, volumes: VolumeFate[]): Map<string, string> {
+function headStartsIn(
+  { origin, journal }: Fork,
+  volumes: VolumeFate[],
+  risks: Map<string, string[]>,
+): Map<string, string> {
   const doomed = volumes.filter(({ fate }) => fate === "doomed");
   if (doomed.length === 0) return new Map();
-  const { origin, journal } = fork;
-  const risks = risksIn(fork);
   const podsUsing = groupBy(origin.all(Pods), claimKeysOf);
   const departureOf = (uid: string): string[] =>
     journal
@@ -53,11 +55,12 @@ async function playOut(fork: Fork): Promise<Ending> {
   await fork.settle(HORIZON_MS);
   const stalls = stallsIn(fork);
   await playFuture(fork);
-  const fates = fatesIn(fork);
+  const risks = risksIn(fork);
+  const fates = fatesIn(fork, risks);
   return {
     ...fates,
     concerns: [...stalls, ...surprisesIn(fork), ...heldContentsIn(fork)],
-    headStarts: headStartsIn(fork, fates.volumes),
+    headStarts: headStartsIn(fork, fates.volumes, risks),
   };
 }
 

@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import { SURVEYED_KINDS, Survey } from "../doctor/survey.js";
-import { Claims, type Kind, Namespaces } from "../kube/kinds.js";
+import { Claims, type Kind } from "../kube/kinds.js";
 import type { KubeObject } from "../kube/objects.js";
-import { hasReason, StatusError } from "../kube/status.js";
+import { answers } from "../kube/probe.js";
+import { StatusError } from "../kube/status.js";
 import { openSource, type Source, type SourceOptions } from "../plan/source.js";
 import { surveyOf } from "../plan/survey.js";
 import { RemoteCluster } from "../remote/remote-cluster.js";
@@ -72,11 +73,7 @@ async function viewCluster(options: SourceOptions, onChange: () => void): Promis
     if (!followed.has(Claims)) await survey();
     return {
       name: cluster.connection.target.context,
-      answers: () =>
-        cluster.get(Namespaces, "default").then(
-          () => true,
-          (error) => hasReason(error, "Forbidden"),
-        ),
+      answers: () => answers(cluster),
       survey,
       withSource: (use) => read(false, use),
       close: () => cluster.close(),
