@@ -127,6 +127,20 @@ describe.concurrent("other targets", () => {
     await at.readBack("db");
   });
 
+  test("protecting a volume keeps its folder from a volume that would recycle the whole share", async ({
+    onTestFinished,
+  }) => {
+    const { at, repair } = await clinic(onTestFinished, { inProcess: true });
+    const paths = { share: "/exports", part: "/exports/a", beside: "/exports/b" };
+    for (const [name, path] of Object.entries(paths)) {
+      const spec = { capacity: { storage: "1Gi" }, accessModes: ["ReadWriteOnce"], nfs: { server: "nas", path } };
+      await at.create(Volumes, name, { spec: { ...spec, persistentVolumeReclaimPolicy: "Recycle" } });
+    }
+    await repair(["protect", "pv/part"]);
+    const volumes = await Promise.all(Object.keys(paths).map((name) => at.get(Volumes, name)));
+    expect(volumes.map(({ spec }) => spec.persistentVolumeReclaimPolicy)).toEqual(["Retain", "Retain", "Recycle"]);
+  });
+
   test("protecting a namespace keeps a disk whose claim has gone already", async ({ onTestFinished }) => {
     const { at, repair, embedded } = await clinic(onTestFinished, { inProcess: true });
     const { name } = (await orphaned(at)).metadata;

@@ -100,11 +100,10 @@ describe("fates", () => {
   });
 
   test("recycling a path endangers the volumes within it, on that server or node alone", async () => {
-    const onNode = (node) => ({
-      required: {
-        nodeSelectorTerms: [{ matchExpressions: [{ key: "kubernetes.io/hostname", operator: "In", values: [node] }] }],
-      },
+    const where = (key, value) => ({
+      required: { nodeSelectorTerms: [{ matchExpressions: [{ key, operator: "In", values: [value] }] }] },
     });
+    const onNode = (node) => where("kubernetes.io/hostname", node);
     const share = (server, path) => ({ hostPath: undefined, nfs: { server, path } });
     const recycled = { persistentVolumeReclaimPolicy: "Recycle" };
     const cluster = await clusterWith([
@@ -117,8 +116,10 @@ describe("fates", () => {
       volume("any-node", { hostPath: { path: "/data" } }),
       volume("same-node", { hostPath: undefined, local: { path: "/data/a" }, nodeAffinity: onNode("node-1") }),
       volume("other-node", { hostPath: { path: "/data" }, nodeAffinity: onNode("node-2") }),
+      volume("other-rack", { hostPath: { path: "/data" }, nodeAffinity: where("rack", "2") }),
       ...["share", "folder"].map((name) => claim(name, { volumeName: name, storageClassName: "" })),
     ]);
+    await cluster.patch("node/node-2", { metadata: { labels: { rack: "2" } } });
     expect((await plan(cluster, "kubectl delete pvc share folder")).fates).toEqual({
       share: "destroyed",
       inside: "at-risk",
@@ -130,8 +131,11 @@ describe("fates", () => {
 
     const file = join(await scratchFolder(), "no-nodes.yaml");
     await writeFile(file, await clientFor("kubectl", cluster.kubeconfig)("get", "pv,pvc,pods", "-o", "yaml"));
-    expect((await plan(cluster, "kubectl delete pvc folder", { flags: ["--from", file] })).fates).toMatchObject({
-      "other-node": "at-risk",
+    expect((await plan(cluster, "kubectl delete pvc folder", { flags: ["--from", file] })).fates).toEqual({
+      folder: "destroyed",
+      "any-node": "at-risk",
+      "same-node": "at-risk",
+      "other-rack": "at-risk",
     });
   });
 

@@ -35,6 +35,16 @@ const inUse = (spec = {}) => [claim("data", "1Gi", spec), user("db", "data")];
 const onNode = (name) => ({ nodeSelector: { "kubernetes.io/hostname": name } });
 const volumeOf = async (cluster) => `pv/${(await cluster.get("pvc/data")).spec.volumeName}`;
 const fault = (call) => (cluster) => cluster.faults.add({ call, message: "the array is full" });
+const folderOn = (host, name, path, policy = "Retain") =>
+  volume(name, {
+    hostPath: { path },
+    persistentVolumeReclaimPolicy: policy,
+    nodeAffinity: host && {
+      required: {
+        nodeSelectorTerms: [{ matchExpressions: [{ key: "kubernetes.io/hostname", operator: "In", values: [host] }] }],
+      },
+    },
+  });
 const bigger = { spec: { resources: { requests: { storage: "2Gi" } } } };
 
 /** What is done, in order; then the findings, as "severity code"; then a pattern for the first one's cause. */
@@ -225,6 +235,28 @@ const CASES = {
     [inUse(), async (c) => c.apply(volume("twin", { csi: (await c.get(await volumeOf(c))).spec.csi }))],
     ["critical disk-shared"],
   ],
+  "paths within a recycled one": [
+    [
+      folderOn("node-1", "all", "/data", "Recycle"),
+      folderOn("node-1", "part", "/data/a"),
+      folderOn(undefined, "anywhere", "/data/b"),
+    ],
+    ["critical disk-nested"],
+    /^Volume all says Recycle/,
+  ],
+  "a path on one host within a recycled one on any": [
+    [folderOn(undefined, "all", "/data", "Recycle"), folderOn("node-1", "part", "/data/a")],
+    ["critical disk-nested"],
+  ],
+  "paths beside a recycled one, on another host, or within a retained one": [
+    [
+      folderOn("node-1", "all", "/data", "Recycle"),
+      folderOn("node-1", "beside", "/data-2"),
+      folderOn("node-2", "elsewhere", "/data"),
+      folderOn("node-2", "part", "/data/a"),
+    ],
+    [],
+  ],
   "an in-tree volume with no driver": [
     [volume("old", { cinder: { volumeID: "a" } })],
     ["warning migrated-driver-missing"],
@@ -384,6 +416,20 @@ test.each(Object.keys(MOMENTS))("%s is found", async (code) => {
   };
   const findings = await findingsAfter(actions, { edit });
   expect(findings.map((finding) => finding.code)).toContain(code);
+});
+
+test("a retained volume within a recycled one is never called safe", async () => {
+  const bound = [
+    folderOn("node-1", "all", "/data", "Recycle"),
+    folderOn("node-1", "part", "/data/a"),
+    claim("data", "1Gi", { volumeName: "part", storageClassName: "" }),
+  ];
+  const danger = expect.stringContaining("In danger: its folder may go when volume all is reclaimed.");
+  expect(await findingsAfter(bound)).toMatchObject([{ code: "disk-nested" }, { code: "orphaned-claim", data: danger }]);
+  expect(await findingsAfter([...bound, (c) => c.delete("pvc/data")])).toMatchObject([
+    { code: "disk-nested" },
+    { code: "volume-released", data: danger },
+  ]);
 });
 
 test("a stuck rollout is not called harmless when the pod to delete owns a claim", async () => {

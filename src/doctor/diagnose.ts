@@ -13,7 +13,7 @@ import { pendingClaims } from "./checks/pending.js";
 import { pods } from "./checks/pods.js";
 import { dueVolumes, releasedVolumes } from "./checks/released.js";
 import { resizes } from "./checks/resizes.js";
-import { sharedDisks } from "./checks/shared-disks.js";
+import { nestedDisks, sharedDisks } from "./checks/shared-disks.js";
 import { sizes } from "./checks/sizes.js";
 import { snapshots } from "./checks/snapshots.js";
 import { statefulSets } from "./checks/statefulsets.js";
@@ -40,6 +40,7 @@ const CHECKS: Check[] = [
   nodes,
   fences,
   sharedDisks,
+  nestedDisks,
   missingDrivers,
   snapshots,
   pendingClaims,

@@ -28,7 +28,7 @@ import { awaitsConsumer } from "./checks/pending.js";
 import { deletersOf } from "./deleters.js";
 import { diagnose } from "./diagnose.js";
 import { type Finding, isSameSubject, type Subject, subjectOf } from "./finding.js";
-import { dangerFromTwins } from "./shared-disk.js";
+import { dangerFromOthers } from "./shared-disk.js";
 import type { Survey } from "./survey.js";
 import { claimsBehind, useOf, workloadsOf } from "./usage.js";
 import { afterClaim, Called, called, listed, oneLine } from "./words.js";
@@ -64,7 +64,7 @@ function ofVolume(volume: PersistentVolume, survey: Survey): Facts {
       `It can be reached only from nodes with ${nodeAffinity.required.nodeSelectorTerms.map(termInWords).join(", or ")}.`,
     nodes.length > 0 && `It is attached to ${listed(nodes)}.`,
     volume.status?.phase === "Bound" && `When the claim goes, ${afterClaim(volume)}.`,
-    dangerFromTwins(volume, survey),
+    dangerFromOthers(volume, survey),
   ];
 }
 

@@ -1,6 +1,7 @@
-import { Volumes } from "../kube/kinds.js";
+import { Nodes, Volumes } from "../kube/kinds.js";
 import type { PersistentVolume } from "../kube/objects.js";
 import { diskIdOf } from "../rules/disk-identity.js";
+import { foldersAround, hostsOf, mayShareNode } from "../rules/nested-paths.js";
 import { indexOf, type View } from "../runtime/view.js";
 import { diesWithClaim, namesOf } from "./words.js";
 
@@ -11,10 +12,34 @@ export function volumesSharing(volume: PersistentVolume, view: View): Persistent
   return view.find(volumesByDisk, diskIdOf(volume));
 }
 
+const ANY_HOST = "";
+
+/** Filed by host too, since every node of a large cluster may have a volume at one path. */
+const deadlyVolumesByFolder = indexOf(Volumes, (volume) => {
+  const [folder] = foldersAround(volume);
+  if (folder === undefined || !diesWithClaim(volume)) return [];
+  return [folder, ...(hostsOf(volume) ?? [ANY_HOST]).map((host) => placeOf(folder, host))];
+});
+
+function placeOf(folder: string, host: string): string {
+  return `${host}\0${folder}`;
+}
+
+/** The volumes of other disks that take this one's folder with them when they are reclaimed. */
+export function deadlyVolumesAround(volume: PersistentVolume, view: View): PersistentVolume[] {
+  const hosts = hostsOf(volume);
+  const found = foldersAround(volume)
+    .flatMap((folder) => (hosts ? [...hosts, ANY_HOST].map((host) => placeOf(folder, host)) : folder))
+    .flatMap((key) => view.find(deadlyVolumesByFolder, key));
+  return [...new Set(found)].filter(
+    (other) => diskIdOf(other) !== diskIdOf(volume) && mayShareNode(volume, other, view.all(Nodes)),
+  );
+}
+
 /** A volume's own Retain does not keep a disk that another volume deletes. Says so, where one would. */
-export function dangerFromTwins(volume: PersistentVolume, view: View): string | undefined {
-  const deadly = volumesSharing(volume, view).filter((other) => other !== volume && diesWithClaim(other));
-  return deadly.length > 0
-    ? `In danger: its disk is destroyed when volume ${namesOf(deadly)} is reclaimed.`
-    : undefined;
+export function dangerFromOthers(volume: PersistentVolume, view: View): string | undefined {
+  const twins = volumesSharing(volume, view).filter((other) => other !== volume && diesWithClaim(other));
+  if (twins.length > 0) return `In danger: its disk is destroyed when volume ${namesOf(twins)} is reclaimed.`;
+  const around = deadlyVolumesAround(volume, view);
+  return around.length > 0 ? `In danger: its folder may go when volume ${namesOf(around)} is reclaimed.` : undefined;
 }

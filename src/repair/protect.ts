@@ -1,5 +1,5 @@
 import { lookUp } from "../doctor/references.js";
-import { volumesSharing } from "../doctor/shared-disk.js";
+import { deadlyVolumesAround, volumesSharing } from "../doctor/shared-disk.js";
 import { claimsBehind } from "../doctor/usage.js";
 import { called } from "../doctor/words.js";
 import { Claims, Deployments, Namespaces, Pods, StatefulSets, Volumes } from "../kube/kinds.js";
@@ -20,11 +20,12 @@ export const protect: Planner = ({ reference }, survey) => {
       return survey.all(Volumes).filter(({ spec }) => spec.claimRef?.namespace === reference.name);
     return claims.flatMap((claim) => survey.volumeOf(claim) ?? []);
   };
-  // Any volume that names a disk can delete it.
+  // Any volume that names a disk, or a folder around it, can delete it.
   const volumes = [...new Set(volumesOf().flatMap((volume) => volumesSharing(volume, survey)))];
+  const around = [...new Set(volumes.flatMap((volume) => deadlyVolumesAround(volume, survey)))];
   const without = claims.filter((claim) => !survey.volumeOf(claim));
   return planOf({
-    steps: volumes.flatMap(retain),
+    steps: [...new Set([...volumes, ...around])].flatMap(retain),
     volumes: volumes.map(({ metadata }) => metadata.name),
     notes: [
       `${volumes.length === 1 ? "The volume" : `All ${volumes.length} volumes`} of ${called(object)} ${volumes.length === 1 ? "says" : "say"} Retain. A volume made later takes its class's policy.`,

@@ -5,7 +5,7 @@ import { isReservedFor, mismatchesOfNamed } from "../../rules/volume-match.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
 import { fix, patch, step } from "../commands.js";
 import { cannotTell, type Diagnosis, NO_DATA_YET } from "../finding.js";
-import { dangerFromTwins } from "../shared-disk.js";
+import { dangerFromOthers } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
 import { withUsers } from "../usage.js";
 import { Called, called, diesWithClaim } from "../words.js";
@@ -30,7 +30,7 @@ export function staleClaimRef(volume: PersistentVolume, claim: PersistentVolumeC
     evidence: [`The claimRef has the uid ${uid}; the claim now has ${claim.metadata.uid}.`],
     data: doomed
       ? "About to be lost: the volume is Released and does not say Retain."
-      : (dangerFromTwins(volume, survey) ?? "Safe on the retained volume."),
+      : (dangerFromOthers(volume, survey) ?? "Safe on the retained volume."),
     repair: [
       ...(doomed ? [keepNow(volume)] : []),
       step(

@@ -3,7 +3,7 @@ import type { PersistentVolumeClaim } from "../../kube/objects.js";
 import { splitOrdinal } from "../../kube/pods.js";
 import { fix, step } from "../commands.js";
 import { type Check, cannotTell, type Diagnosis } from "../finding.js";
-import { volumesSharing } from "../shared-disk.js";
+import { dangerFromOthers, volumesSharing } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
 import { holdsData, useOf } from "../usage.js";
 import { afterClaim, Called } from "../words.js";
@@ -18,6 +18,9 @@ function orphan(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
   const volume = survey.volumeOf(claim);
   const set = formerSetOf(claim);
   const isShared = volume && volumesSharing(volume, survey).length > 1;
+  const whileItStays = isShared
+    ? "Another volume names its disk, and can take it away."
+    : ((volume && dangerFromOthers(volume, survey)) ?? "Safe while the claim stays.");
   return {
     code: "orphaned-claim",
     severity: "warning",
@@ -30,7 +33,7 @@ function orphan(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
       survey.sight.from === "file" &&
         "Only the workloads in the file were searched. `stowage fix prune` searches the cluster again.",
     ],
-    data: `${isShared ? "Another volume names its disk, and can take it away." : "Safe while the claim stays."} If the claim is deleted by hand, ${volume ? afterClaim(volume) : "its volume's policy, which could not be read, may destroy the data"}.`,
+    data: `${whileItStays} If the claim is deleted by hand, ${volume ? afterClaim(volume) : "its volume's policy, which could not be read, may destroy the data"}.`,
     repair: [
       step("If the data may yet be wanted: this deletes the claim, and keeps its disk.", fix("prune", claim)),
       step(

@@ -5,7 +5,7 @@ import { deleterOf } from "../../rules/reclaim.js";
 import { attachmentsByVolume, claimKeyOf } from "../../runtime/indexes.js";
 import { fix, retain, step } from "../commands.js";
 import type { Check, Diagnosis } from "../finding.js";
-import { dangerFromTwins } from "../shared-disk.js";
+import { dangerFromOthers } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
 import { Called, called, diesWithClaim } from "../words.js";
 
@@ -66,7 +66,7 @@ function retained(volume: PersistentVolume, survey: Survey): Diagnosis {
       namesake &&
         `A new ${called(namesake)} ${other ? `has volume ${other}` : "will get another volume"}, so its pods do not see this data.`,
     ],
-    data: `${dangerFromTwins(volume, survey) ?? "Safe."} Do not remove the whole claimRef: any claim could then take the data.`,
+    data: `${dangerFromOthers(volume, survey) ?? "Safe."} Do not remove the whole claimRef: any claim could then take the data.`,
     repair: [
       step(
         "To use the data again, hand the volume to one claim.",

@@ -1,23 +1,30 @@
 import { Volumes } from "../../kube/kinds.js";
-import type { PersistentVolume } from "../../kube/objects.js";
+import type { KubeObject, PersistentVolume } from "../../kube/objects.js";
 import { allowsManyNodes } from "../../rules/attachment.js";
 import { diskIdOf } from "../../rules/disk-identity.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
 import { retain, step } from "../commands.js";
 import type { Check, Diagnosis } from "../finding.js";
-import { volumesSharing } from "../shared-disk.js";
+import { deadlyVolumesAround, volumesSharing } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
-import { Called, diesWithClaim, namesOf } from "../words.js";
+import { Called, called, diesWithClaim, namesOf } from "../words.js";
+
+/** A Released volume is left out, so that it keeps its own finding. */
+function sufferersAmong(volumes: PersistentVolume[], survey: Survey): KubeObject[] {
+  return [
+    ...volumes.filter((volume) => volume.status?.phase !== "Released"),
+    ...volumes.flatMap((volume) => survey.claimNamedBy(volume) ?? []),
+  ];
+}
 
 function shared(first: PersistentVolume, volumes: PersistentVolume[], survey: Survey): Diagnosis {
   const deadly = volumes.filter(diesWithClaim);
-  const claims = volumes.flatMap((volume) => survey.claimNamedBy(volume) ?? []);
   const meant = volumes.every(({ spec }) => allowsManyNodes(spec.accessModes));
   return {
     code: "disk-shared",
     severity: deadly.length > 0 ? "critical" : meant ? "info" : "warning",
     object: first,
-    affects: [...volumes.filter((volume) => volume.status?.phase !== "Released"), ...claims],
+    affects: sufferersAmong(volumes, survey),
     cause: `The volumes ${namesOf(volumes)} name one disk, ${diskIdOf(first)}.`,
     evidence: volumes.map(
       (volume) =>
@@ -44,3 +51,21 @@ export const sharedDisks: Check = (survey) => {
     return volumes.length > 1 && volumes[0] === volume ? shared(volume, volumes, survey) : [];
   });
 };
+
+function nested(outer: PersistentVolume, inner: PersistentVolume, survey: Survey): Diagnosis {
+  return {
+    code: "disk-nested",
+    severity: "critical",
+    object: outer,
+    affects: sufferersAmong([inner], survey),
+    cause: `${Called(outer)} says ${outer.spec.persistentVolumeReclaimPolicy}, and the paths of other volumes lie within its own.`,
+    evidence: [outer, inner].map((volume) => `The disk of ${called(volume)} is ${diskIdOf(volume)}.`),
+    data: `In danger: reclaiming ${called(outer)} takes every folder inside it, whatever the others' policies say.`,
+    repair: [step("Set Retain, so that no claim takes the other folders with it.", retain(outer))],
+  };
+}
+
+export const nestedDisks: Check = (survey) =>
+  survey
+    .all(Volumes)
+    .flatMap((inner) => deadlyVolumesAround(inner, survey).map((outer) => nested(outer, inner, survey)));

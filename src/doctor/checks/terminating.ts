@@ -6,7 +6,7 @@ import { holdsClaim } from "../../rules/claim-use.js";
 import { attachmentsByVolume } from "../../runtime/indexes.js";
 import { fix, kubectl, retain, step } from "../commands.js";
 import { type Check, type Diagnosis, NO_DATA_YET } from "../finding.js";
-import { dangerFromTwins } from "../shared-disk.js";
+import { dangerFromOthers } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
 import { deletedNamespaceOf, withUsers } from "../usage.js";
 import { afterClaim, Called, called, diesWithClaim, listed } from "../words.js";
@@ -79,7 +79,7 @@ function deletedClaim(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
       volume && isTerminating(volume) && `${Called(volume)} was deleted too.`,
     ],
     data: volume
-      ? (!doomed && dangerFromTwins(volume, survey)) ||
+      ? (!doomed && dangerFromOthers(volume, survey)) ||
         `${doomed ? "About to be lost" : "Kept"}: when the claim goes, ${afterClaim(volume)}.`
       : unread
         ? mayBeLost(claim)
@@ -140,7 +140,7 @@ function deletedVolume(volume: PersistentVolume, survey: Survey): Diagnosis[] {
       ],
       data: doomed
         ? `It goes with the claim: ${afterClaim(volume)}.`
-        : (dangerFromTwins(volume, survey) ??
+        : (dangerFromOthers(volume, survey) ??
           "The disk stays, but once the volume has gone nothing in the cluster records its handle."),
       repair: [
         step(
