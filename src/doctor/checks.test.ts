@@ -4,6 +4,7 @@ import { startCluster } from "../embedded/start-cluster.js";
 import { groupKindOf, Snapshots } from "../kube/kinds.js";
 import { diagnose } from "./diagnose.js";
 import { explain } from "./explain.js";
+import { findingsText } from "./report.js";
 import { SURVEYED_KINDS, Survey } from "./survey.js";
 
 const DRIVER = "local.csi.stowage";
@@ -430,6 +431,13 @@ test("a retained volume within a recycled one is never called safe", async () =>
     { code: "disk-nested" },
     { code: "volume-released", data: danger },
   ]);
+});
+
+test("long evidence is whole in a finding, and cut short in its text", async () => {
+  const parts = Array.from({ length: 30 }, (_, index) => folderOn("node-1", `part-${index}`, `/data/${index}`));
+  const findings = await findingsAfter([[folderOn("node-1", "all", "/data", "Recycle"), ...parts]]);
+  expect(findings[0].evidence).toHaveLength(31);
+  expect(findingsText(findings, false)).toContain("And 11 more, which -o json lists.");
 });
 
 test("a stuck rollout is not called harmless when the pod to delete owns a claim", async () => {

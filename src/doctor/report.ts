@@ -4,6 +4,12 @@ import { type Finding, SEVERITIES, type Severity } from "./finding.js";
 import { called, listed, oneLine } from "./words.js";
 
 const COLOURS = { critical: "red", warning: "yellow", info: "cyan" } as const satisfies Record<Severity, string>;
+const MOST_FACTS = 20;
+
+function abridged(evidence: string[]): string[] {
+  const rest = evidence.length - MOST_FACTS;
+  return rest > 1 ? [...evidence.slice(0, MOST_FACTS), `And ${rest} more, which -o json lists.`] : evidence;
+}
 
 function block({ severity, code, object, cause, evidence, data, affects, repair }: Finding, colour: boolean): string {
   const grade = severity.toUpperCase();
@@ -12,7 +18,7 @@ function block({ severity, code, object, cause, evidence, data, affects, repair 
   return [
     `${colour ? styleText(["bold", COLOURS[severity]], grade) : grade}  ${oneLine(called(object))}  [${code}]`,
     ...field("Cause", [cause]),
-    ...field("Evidence", evidence),
+    ...field("Evidence", abridged(evidence)),
     ...field("Affects", affects.length > 0 ? [oneLine(listed(affects.map(called)))] : []),
     ...field("Data", [data]),
     "  Repair",
