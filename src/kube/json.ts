@@ -34,6 +34,16 @@ export function setField<T>(record: Record<string, T>, key: string, value: T | u
   else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
+const NOTHING: object | undefined = undefined;
+
+/**
+ * The same as `{ ...record, ...changes }`, for the path of every write. In Node 20, a literal that opens with a spread
+ * and then gains a key has a hidden class all of its own, which slows whatever reads it. Spreading nothing first avoids that.
+ */
+export function withFields<T extends object>(record: T | undefined, changes?: NoInfer<Partial<T>>): T {
+  return { ...NOTHING, ...record, ...changes } as T;
+}
+
 /** The value at a path of keys, or undefined if any step is missing. */
 export function valueAt(root: unknown, path: readonly string[]): unknown {
   return path.reduce(fieldOf, root);
@@ -42,7 +52,7 @@ export function valueAt(root: unknown, path: readonly string[]): unknown {
 /** A copy with the value at a path of keys, sharing all else. */
 export function withValueAt<T>(root: T, [key, ...rest]: readonly string[], value: unknown): T {
   if (key === undefined) return value as T;
-  const copy: Record<string, unknown> = isRecord(root) ? { ...root } : {};
+  const copy: Record<string, unknown> = isRecord(root) ? withFields(root) : {};
   setField(copy, key, withValueAt(fieldOf(root, key), rest, value));
   return copy as T;
 }

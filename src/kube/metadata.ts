@@ -1,3 +1,4 @@
+import { withFields } from "./json.js";
 import type { KubeObject, ObjectMeta, ObjectReference, OwnerReference, StringMap } from "./objects.js";
 
 /** "namespace/name", or the name alone for a cluster-scoped object. */
@@ -47,12 +48,12 @@ export function unlessEmpty<T>(items: T[] | undefined): T[] | undefined {
 }
 
 export function withMetadata<T extends KubeObject>(object: T, changes: Partial<ObjectMeta>): T {
-  return { ...object, metadata: { ...object.metadata, ...changes } };
+  return { ...object, metadata: withFields(object.metadata, changes) };
 }
 
 /** Sets annotations; an undefined value removes one. */
 export function withAnnotations<T extends KubeObject>(object: T, changes: Record<string, string | undefined>): T {
-  const annotations: StringMap = { ...object.metadata.annotations };
+  const annotations = withFields<StringMap>(object.metadata.annotations);
   for (const [key, value] of Object.entries(changes)) {
     if (value === undefined) delete annotations[key];
     else annotations[key] = value;

@@ -2,6 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context } from "hono";
 import { messageOf } from "../../kube/errors.js";
+import { withFields } from "../../kube/json.js";
 import { type Status, type StatusDetails, StatusError } from "../../kube/status.js";
 
 export interface Reply {
@@ -56,6 +57,6 @@ export function send(context: Context, { status, headers, body, hangUp }: Reply)
   const { outgoing }: Partial<HttpBindings> = context.env ?? {};
   hangUp?.addEventListener("abort", () => outgoing?.writableFinished || outgoing?.destroy());
   if (!outgoing || typeof body !== "string") return new Response(body, { status, headers });
-  outgoing.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
+  outgoing.writeHead(status, withFields(headers, { "content-length": String(Buffer.byteLength(body)) })).end(body);
   return RESPONSE_ALREADY_SENT;
 }

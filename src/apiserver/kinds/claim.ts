@@ -1,4 +1,4 @@
-import { sameJson, withValueAt } from "../../kube/json.js";
+import { sameJson, withFields, withValueAt } from "../../kube/json.js";
 import { groupOf, resourceOf, Snapshots, StorageClasses } from "../../kube/kinds.js";
 import { annotationOf, isTerminating, withFinalizer } from "../../kube/metadata.js";
 import { Annotation, Finalizer } from "../../kube/names.js";
@@ -81,7 +81,7 @@ function validateUpdate(claim: Claim, old: Claim, at: Field): void {
 
   const isBound = status?.phase === "Bound";
   const growth = compareQuantities(sizeOf(claim), sizeOf(old));
-  let allowed: ClaimSpec = { ...old.spec, volumeName: old.spec.volumeName ?? spec.volumeName };
+  let allowed = withFields(old.spec, { volumeName: old.spec.volumeName ?? spec.volumeName });
   if (gainsClass) allowed.storageClassName = spec.storageClassName;
   if (isBound) allowed.volumeAttributesClassName = spec.volumeAttributesClassName;
   if (isBound || growth === 0) allowed = withValueAt(allowed, ["resources", "requests", "storage"], sizeOf(claim));

@@ -1,6 +1,6 @@
 import { timestamp } from "../../kube/clock.js";
 import { dnsSubdomain } from "../../kube/formats.js";
-import { fieldOf, sameJson } from "../../kube/json.js";
+import { fieldOf, sameJson, withFields } from "../../kube/json.js";
 import { isTerminating, withFinalizer } from "../../kube/metadata.js";
 import { Finalizer } from "../../kube/names.js";
 import type { PersistentVolumeSpec, PersistentVolume as Volume } from "../../kube/objects.js";
@@ -61,7 +61,7 @@ function validateUpdate(spec: PersistentVolumeSpec, old: PersistentVolumeSpec, a
     ...old.csi,
     controllerExpandSecretRef: old.csi.controllerExpandSecretRef ?? spec.csi?.controllerExpandSecretRef,
   };
-  if (!sameJson(sourceOf(spec), sourceOf({ ...old, csi }))) {
+  if (!sameJson(sourceOf(spec), sourceOf(withFields(old, { csi })))) {
     at.child("spec.persistentvolumesource").forbidden("spec.persistentvolumesource is immutable after creation");
   }
   at.child("volumeMode").unchanged(spec.volumeMode, old.volumeMode);
@@ -83,7 +83,7 @@ export const volumeBehaviour: Behaviour<Volume> = {
     const [given, before] = [volume.status?.lastPhaseTransitionTime, old.status?.lastPhaseTransitionTime];
     const hasMoved = volume.status?.phase !== old.status?.phase;
     const lastPhaseTransitionTime = given && given !== before ? given : hasMoved ? timestamp(nowMs) : before;
-    return { ...volume, status: { ...volume.status, lastPhaseTransitionTime } };
+    return { ...volume, status: withFields(volume.status, { lastPhaseTransitionTime }) };
   },
   validate({ spec }, at, old) {
     if (spec === old?.spec) return;

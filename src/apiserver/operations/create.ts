@@ -1,6 +1,6 @@
 import { timestamp } from "../../kube/clock.js";
 import { dnsSubdomain } from "../../kube/formats.js";
-import { fieldOf } from "../../kube/json.js";
+import { fieldOf, withValueAt } from "../../kube/json.js";
 import { keyFor, keyOf, withMetadata } from "../../kube/metadata.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { randomSuffix } from "../../kube/random.js";
@@ -36,7 +36,7 @@ export function create(write: Write, target: Target, body: unknown): KubeObject 
 export function withStatusOf<T extends KubeObject>(old: KubeObject | undefined, object: T, resource: Resource): T {
   if (!resource.subresources.includes("status") || (!old && resource.behaviour.keepsStatusOnCreate)) return object;
   const status = fieldOf(old, "status");
-  return fieldOf(object, "status") === status ? object : { ...object, status };
+  return fieldOf(object, "status") === status ? object : withValueAt(object, ["status"], status);
 }
 
 const firstStatuses = new WeakMap<Resource, unknown>();
@@ -61,7 +61,7 @@ export function insert(write: Write, given: KubeObject): KubeObject {
   const { behaviour } = resource;
   admitNewcomer(given, write);
   const status = fieldOf(given, "status") ?? firstStatusOf(resource);
-  const identified = withMetadata(status === undefined ? given : { ...given, status }, {
+  const identified = withMetadata(status === undefined ? given : withValueAt(given, ["status"], status), {
     name: nameFor(given, write),
     uid: write.random.uid(),
     generation: behaviour.countsGenerations ? 1 : undefined,

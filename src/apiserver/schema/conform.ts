@@ -1,4 +1,4 @@
-import { fieldOf, isRecord, setField } from "../../kube/json.js";
+import { fieldOf, isRecord, setField, withFields } from "../../kube/json.js";
 import { DecodeError, readScalar } from "./scalars.js";
 import { type Fields, type ListShape, type ObjectShape, type Shape, UNTYPED } from "./shape.js";
 
@@ -85,7 +85,7 @@ class Walk {
       if (value === undefined) continue;
       const next = this.field(key, value, shape, fieldOf(previous, key));
       if (next === value) continue;
-      if (result === object) result = { ...object };
+      if (result === object) result = withFields(object);
       setField(result, key, next);
     }
     if (this.isWhole) {
@@ -93,7 +93,7 @@ class Walk {
         const field = fieldOf(result, key) === undefined ? shape.fields.get(key) : undefined;
         const value = field && valueFor(result);
         if (!field || value === undefined) continue;
-        if (result === object) result = { ...object };
+        if (result === object) result = withFields(object);
         setField(result, key, this.child(key, value, field.shape, undefined));
       }
     }

@@ -1,3 +1,4 @@
+import { withFields } from "../../kube/json.js";
 import { Claims, Volumes } from "../../kube/kinds.js";
 import { annotationOf, referenceTo, withAnnotations } from "../../kube/metadata.js";
 import { Annotation } from "../../kube/names.js";
@@ -11,7 +12,7 @@ export function setVolumePhase(
   cause: Cause,
   { message, next }: { message?: string; next?: (volume: PersistentVolume) => Effect[] } = {},
 ): Effect[] {
-  const status = volume.status?.phase === phase ? volume.status : { ...volume.status, phase, message };
+  const status = volume.status?.phase === phase ? volume.status : withFields(volume.status, { phase, message });
   return ensureStatus(Volumes, volume, status, cause, next);
 }
 
@@ -19,14 +20,14 @@ export function setVolumePhase(
 export function volumeBoundTo(volume: PersistentVolume, claim: PersistentVolumeClaim): PersistentVolume {
   const isReserved = isReservedFor(volume, claim);
   if (isReserved && volume.spec.claimRef?.uid) return volume;
-  const bound = { ...volume, spec: { ...volume.spec, claimRef: referenceTo(claim) } };
+  const bound = { ...volume, spec: withFields(volume.spec, { claimRef: referenceTo(claim) }) };
   return isReserved ? bound : withAnnotations(bound, { [Annotation.boundByController]: "yes" });
 }
 
 function claimBoundTo(claim: PersistentVolumeClaim, volumeName: string): PersistentVolumeClaim {
   const chosenByUs = claim.spec.volumeName !== volumeName;
   if (!chosenByUs && annotationOf(claim, Annotation.bindCompleted) !== undefined) return claim;
-  return withAnnotations(chosenByUs ? { ...claim, spec: { ...claim.spec, volumeName } } : claim, {
+  return withAnnotations(chosenByUs ? { ...claim, spec: withFields(claim.spec, { volumeName }) } : claim, {
     [Annotation.bindCompleted]: "yes",
     ...(chosenByUs && { [Annotation.boundByController]: "yes" }),
   });
@@ -39,7 +40,7 @@ function markClaimBound(claim: PersistentVolumeClaim, volume: PersistentVolume):
     capacity: { storage: annotationOf(volume, Annotation.preResizeCapacity) ?? capacity.storage },
     currentVolumeAttributesClassName: volumeAttributesClassName,
   };
-  const status = { ...claim.status, phase: "Bound" as const, accessModes, ...arriving };
+  const status = withFields(claim.status, { phase: "Bound", accessModes, ...arriving });
   return ensureStatus(
     Claims,
     claim,
