@@ -40,8 +40,9 @@ export async function serveApi(api: ApiServer, options: ServeOptions): Promise<S
   const app = createApp(api, options, watches);
   // The library runs inside users' tests, whose global Request and Response are not ours to replace.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  // No client is asked for a certificate, but unless `ca` is empty Node spends a tenth of the launch parsing its roots.
   const server = createServer(
-    { ...options.tls, keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: MAX_HEADER_BYTES },
+    { ...options.tls, ca: [], keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: MAX_HEADER_BYTES },
     listener,
   );
   const sockets = new Set<Duplex>();
