@@ -136,6 +136,9 @@ describe.concurrent("other targets", () => {
       const spec = { capacity: { storage: "1Gi" }, accessModes: ["ReadWriteOnce"], nfs: { server: "nas", path } };
       await at.create(Volumes, name, { spec: { ...spec, persistentVolumeReclaimPolicy: "Recycle" } });
     }
+    await at.create(Claims, "data", { spec: { ...at.claimSpec, storageClassName: "", volumeName: "part" } });
+    await at.phase(Claims, "data", "Bound");
+    expect(await repair(["prune", "pvc/data"])).toContain("stays for now. In danger: its folder may go");
     await repair(["protect", "pv/part"]);
     const volumes = await Promise.all(Object.keys(paths).map((name) => at.get(Volumes, name)));
     expect(volumes.map(({ spec }) => spec.persistentVolumeReclaimPolicy)).toEqual(["Retain", "Retain", "Recycle"]);

@@ -110,6 +110,7 @@ describe("fates", () => {
       volume("share", { ...share("nas", "/exports"), ...recycled }),
       volume("inside", share("nas", "/exports/a")),
       volume("respelled", share("nas", "/exports/")),
+      volume("renamed", share("NAS.", "/exports/b")),
       volume("beside", share("nas", "/exports-2")),
       volume("other-server", share("nas-2", "/exports/a")),
       volume("folder", { hostPath: { path: "/data" }, nodeAffinity: onNode("node-1"), ...recycled }),
@@ -124,19 +125,34 @@ describe("fates", () => {
       share: "destroyed",
       inside: "at-risk",
       respelled: "at-risk",
+      renamed: "at-risk",
       folder: "destroyed",
       "any-node": "at-risk",
       "same-node": "at-risk",
     });
 
-    const file = join(await scratchFolder(), "no-nodes.yaml");
-    await writeFile(file, await clientFor("kubectl", cluster.kubeconfig)("get", "pv,pvc,pods", "-o", "yaml"));
+    const file = join(await scratchFolder(), "some-nodes.yaml");
+    await writeFile(file, await clientFor("kubectl", cluster.kubeconfig)("get", "pv,pvc,pods,nodes", "-o", "yaml"));
     expect((await plan(cluster, "kubectl delete pvc folder", { flags: ["--from", file] })).fates).toEqual({
       folder: "destroyed",
       "any-node": "at-risk",
       "same-node": "at-risk",
       "other-rack": "at-risk",
     });
+  });
+
+  test("a precaution for a volume names the one that would recycle the folder around it", async () => {
+    const paths = { outer: "/a", inner: "/a/b" };
+    const cluster = await clusterWith(
+      Object.entries(paths).flatMap(([name, path]) => [
+        volume(name, { hostPath: undefined, nfs: { server: "nas", path }, persistentVolumeReclaimPolicy: "Recycle" }),
+        claim(name, { volumeName: name, storageClassName: "" }),
+      ]),
+    );
+    expect((await plan(cluster, "kubectl delete pvc inner outer")).volumes).toMatchObject([
+      { name: "inner", toKeep: expect.stringContaining(" pv inner outer -p ") },
+      { name: "outer", toKeep: expect.stringContaining(" pv outer -p ") },
+    ]);
   });
 
   test("a precaution can be pasted: it names the cluster, and every volume that could delete the disk", async () => {

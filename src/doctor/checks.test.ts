@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { claim, pod, workload } from "../../test/support/api.js";
 import { startCluster } from "../embedded/start-cluster.js";
-import { groupKindOf, Snapshots } from "../kube/kinds.js";
+import { groupKindOf, Nodes, Snapshots, Volumes } from "../kube/kinds.js";
 import { diagnose } from "./diagnose.js";
 import { explain } from "./explain.js";
 import { findingsText } from "./report.js";
@@ -427,10 +427,31 @@ test("a retained volume within a recycled one is never called safe", async () =>
   ];
   const danger = expect.stringContaining("In danger: its folder may go when volume all is reclaimed.");
   expect(await findingsAfter(bound)).toMatchObject([{ code: "disk-nested" }, { code: "orphaned-claim", data: danger }]);
-  expect(await findingsAfter([...bound, (c) => c.delete("pvc/data")])).toMatchObject([
-    { code: "disk-nested" },
-    { code: "volume-released", data: danger },
+  const survey = await surveyAfter([...bound, (c) => c.delete("pvc/data")]);
+  expect(diagnose(survey)).toMatchObject([{ code: "disk-nested" }, { code: "volume-released", data: danger }]);
+  expect(explain(survey.get(Volumes, "part"), survey).deletedBy).toEqual([
+    "the reclaiming of volume all, which leaves this volume but DESTROYS its data",
   ]);
+});
+
+test("nodes set two paths apart only if all of them were read", async () => {
+  const inRack = folderOn("2", "part", "/data/a");
+  inRack.spec.nodeAffinity.required.nodeSelectorTerms[0].matchExpressions[0].key = "rack";
+  const survey = await surveyAfter([
+    (c) => c.patch("node/node-2", { metadata: { labels: { rack: "2" } } }),
+    [folderOn("node-1", "all", "/data", "Recycle"), inRack],
+  ]);
+  expect(diagnose(survey)).toEqual([]);
+  const saved = new Survey([...survey.all(Volumes), ...survey.all(Nodes)], { from: "file" });
+  expect(diagnose(saved)).toMatchObject([{ code: "disk-nested" }]);
+});
+
+test("a disk that nothing can delete is not offered for pruning with --destroy", async () => {
+  const bound = [folderOn("node-1", "v", "/v"), claim("data", "1Gi", { volumeName: "v", storageClassName: "" })];
+  for (const actions of [bound, [...bound, (c) => c.delete("pvc/data")]]) {
+    const [{ repair }] = await findingsAfter(actions);
+    expect(repair.at(-1)).toMatch(/^# .*remove it in the storage system\.$/);
+  }
 });
 
 test("long evidence is whole in a finding, and cut short in its text", async () => {

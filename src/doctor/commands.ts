@@ -9,6 +9,7 @@ import type {
   StringMap,
 } from "../kube/objects.js";
 import { shellWord } from "../kube/shell.js";
+import { deleterOf } from "../rules/reclaim.js";
 import type { Finding } from "./finding.js";
 import type { Survey } from "./survey.js";
 import { setsOf } from "./usage.js";
@@ -51,6 +52,13 @@ export function create(manifest: object): string {
 
 export function retain(volume: PersistentVolume): string {
   return patch(volume, { spec: { persistentVolumeReclaimPolicy: "Retain" } });
+}
+
+/** Offers to prune a claim or a volume with its disk, unless `fix prune` would have no way to delete that. */
+export function destroyStep(comment: string, object: KubeObject, volume: PersistentVolume | undefined): string {
+  return volume && deleterOf(volume).kind === "nobody"
+    ? step("Nothing in the cluster can delete such a disk. If it is not wanted, remove it in the storage system.")
+    : step(comment, fix("prune", object, "--destroy"));
 }
 
 const BOOKKEEPING = /^(pv|volume|volume\.beta|volume\.alpha|kubectl)\.kubernetes\.io\//;

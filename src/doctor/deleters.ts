@@ -4,6 +4,7 @@ import type { KubeObject, PersistentVolume, PersistentVolumeClaim, Pod } from ".
 import { splitOrdinal } from "../kube/pods.js";
 import { firstOrdinalOf, ownershipOf, wantsOrdinal } from "../rules/claim-retention.js";
 import { holdsClaim } from "../rules/claim-use.js";
+import { deadlyTwinsOf, deadlyVolumesAround } from "./shared-disk.js";
 import type { Survey } from "./survey.js";
 import { setsOf } from "./usage.js";
 import { called, diesWithClaim, listed } from "./words.js";
@@ -55,6 +56,12 @@ function ofVolume(volume: PersistentVolume, survey: Survey): string[] {
   return isTerminating(volume) ? [`${going}, which leaves the disk`] : [];
 }
 
+function ofDisk(volume: PersistentVolume, survey: Survey): string[] {
+  return [...deadlyTwinsOf(volume, survey), ...deadlyVolumesAround(volume, survey)].map(
+    (other) => `the reclaiming of ${called(other)}, which leaves this volume but DESTROYS its data`,
+  );
+}
+
 function ofPod(pod: Pod, survey: Survey): string[] {
   const workload = survey.workloadOf(pod);
   return workload === pod ? ofDependent(pod) : [`deleting, scaling down or updating ${called(workload)}`];
@@ -63,6 +70,9 @@ function ofPod(pod: Pod, survey: Survey): string[] {
 /** What would delete an object, apart from a command that names it or its namespace. */
 export function deletersOf(object: KubeObject, survey: Survey): string[] {
   if (object.kind === Claims.kind) return ofClaim(object as PersistentVolumeClaim, survey);
-  if (object.kind === Volumes.kind) return [...ofVolume(object as PersistentVolume, survey), ...ofDependent(object)];
+  if (object.kind === Volumes.kind) {
+    const volume = object as PersistentVolume;
+    return [...ofVolume(volume, survey), ...ofDisk(volume, survey), ...ofDependent(volume)];
+  }
   return object.kind === Pods.kind ? ofPod(object as Pod, survey) : ofDependent(object);
 }

@@ -4,7 +4,6 @@ import { diskIdOf } from "../rules/disk-identity.js";
 import { foldersAround, mayShareNode } from "../rules/nested-paths.js";
 import { chainTo } from "./chain.js";
 import type { Fork } from "./fork/fork.js";
-import { isPlaceholder } from "./fork/placeholders.js";
 import { groupBy } from "./group-by.js";
 
 /** Reclaiming a path takes every folder inside it. Gives the chain of causes for each other disk that lies there. */
@@ -16,7 +15,7 @@ export function disksInsideWipedPaths({ journal, origin }: Fork): [disk: string,
   });
   if (wipes.length === 0) return [];
   const volumesIn = groupBy(origin.all(Volumes), foldersAround);
-  const nodes = origin.all(Nodes).filter((node) => !isPlaceholder(node));
+  const nodes = origin.source.coverage.knows(Nodes) ? origin.all(Nodes) : [];
   return wipes.flatMap(({ folder, wiped, cause, sequence }) =>
     volumesIn(folder)
       .filter((volume) => diskIdOf(volume) !== diskIdOf(wiped) && mayShareNode(volume, wiped, nodes))

@@ -1,7 +1,9 @@
 import { type Kind, SnapshotContents, Volumes } from "../kube/kinds.js";
 import { shellWord } from "../kube/shell.js";
+import { foldersAround, mayShareNode } from "../rules/nested-paths.js";
 import type { Forecaster } from "./forecast.js";
 import type { Fork } from "./fork/fork.js";
+import type { Holdings } from "./fork/origin.js";
 import { groupBy } from "./group-by.js";
 import { isGrave, type Preview, type SnapshotFate, type VolumeFate } from "./preview.js";
 
@@ -10,20 +12,32 @@ interface Precaution {
   outcome: VolumeFate | SnapshotFate;
   kind: Kind;
   resource: string;
-  /** Every object that has to be patched for this outcome: any volume that names a disk can delete it. */
+  /** Every object that has to be patched for this outcome: any volume that names a disk, or a folder around it, can delete it. */
   names: string[];
   patch: object;
 }
 
-function precautionsFor({ volumes, snapshots }: Preview): Precaution[] {
+/** Gives the names of the lost volumes whose reclaiming would take a volume's folder too. */
+function lostAroundEach(lost: VolumeFate[], origin: Holdings): (name: string) => string[] {
+  const volumes = lost.flatMap(({ name }) => origin.get(Volumes, name) ?? []);
+  const volumesAt = groupBy(volumes, (volume) => foldersAround(volume).slice(0, 1));
+  return (name) => {
+    const inner = origin.get(Volumes, name);
+    const outers = inner ? foldersAround(inner).flatMap(volumesAt) : [];
+    return outers.filter((outer) => inner && mayShareNode(inner, outer)).map(({ metadata }) => metadata.name);
+  };
+}
+
+function precautionsFor({ volumes, snapshots }: Preview, origin: Holdings): Precaution[] {
   const lost = volumes.filter(({ fate }) => fate === "destroyed" || fate === "doomed");
   const lostWith = groupBy(lost, ({ disk }) => [disk]);
+  const lostAround = lostAroundEach(lost, origin);
   return [
     ...lost.map((outcome) => ({
       outcome,
       kind: Volumes,
       resource: "pv",
-      names: lostWith(outcome.disk).map(({ name }) => name),
+      names: [...new Set([...lostWith(outcome.disk).map(({ name }) => name), ...lostAround(outcome.name)])],
       patch: { spec: { persistentVolumeReclaimPolicy: "Retain" } },
     })),
     ...snapshots
@@ -45,7 +59,7 @@ export async function offerPrecautions(
   again: (fork: Fork) => Promise<unknown>,
   aim: string[],
 ): Promise<void> {
-  const precautions = precautionsFor(preview);
+  const precautions = precautionsFor(preview, forecaster.origin);
   if (precautions.length === 0) return;
   const stillGrave = await forecaster.gravestOf(async (fork) => {
     const { cluster } = fork.engine.api;

@@ -1,5 +1,5 @@
 import { lookUp } from "../doctor/references.js";
-import { volumesSharing } from "../doctor/shared-disk.js";
+import { dangerFromOthers, volumesSharing } from "../doctor/shared-disk.js";
 import type { Survey } from "../doctor/survey.js";
 import { holdsData, isOrphan, useOf, workloadsOf } from "../doctor/usage.js";
 import { called, listed, namesOf } from "../doctor/words.js";
@@ -105,9 +105,9 @@ export const prune: Planner = ({ reference, options }, survey) => {
   return planOf({
     steps,
     volumes: volumes.map(({ metadata }) => metadata.name),
-    notes: pairs.map(
-      ({ claim, volume }) =>
-        `The data of ${keyOf(claim)} stays. To have it back: stowage fix rebind pv/${volume.metadata.name}`,
-    ),
+    notes: pairs.map(({ claim, volume }) => {
+      const danger = dangerFromOthers(volume, survey);
+      return `The data of ${keyOf(claim)} stays${danger ? ` for now. ${danger}` : "."} To have it back: stowage fix rebind pv/${volume.metadata.name}`;
+    }),
   });
 };

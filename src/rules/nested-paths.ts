@@ -1,16 +1,15 @@
 import { posix } from "node:path";
 import { Label } from "../kube/names.js";
-import type { Node, PersistentVolume } from "../kube/objects.js";
+import type { Node, NodeSelectorTerm, PersistentVolume } from "../kube/objects.js";
 import { isReachableFrom } from "./volume-match.js";
 
 /** A path volume's folder and each folder above it, with the file server's name if there is one. */
 export function foldersAround({ spec: { nfs, hostPath, local } }: PersistentVolume): string[] {
   const path = (nfs ?? hostPath ?? local)?.path;
   if (path === undefined) return [];
+  const server = nfs?.server.toLowerCase().replace(/\.$/, "");
   const steps = posix.resolve("/", path).split("/").filter(Boolean);
-  return Array.from({ length: steps.length + 1 }, (_, up) =>
-    [nfs?.server, ...steps.slice(0, steps.length - up)].join("/"),
-  );
+  return Array.from({ length: steps.length + 1 }, (_, up) => [server, ...steps.slice(0, steps.length - up)].join("/"));
 }
 
 /** The only hosts that a volume's folder can be on, where its node affinity names them. */
@@ -22,11 +21,28 @@ export function hostsOf({ spec: { nfs, nodeAffinity } }: PersistentVolume): stri
   return !nfs && hosts.length > 0 && hosts.every((names) => names !== undefined) ? hosts.flat() : undefined;
 }
 
-/** Two folders are apart only if their volumes name different hosts, or the given nodes show where each of them is. */
-export function mayShareNode(a: PersistentVolume, b: PersistentVolume, nodes: Node[]): boolean {
-  if (a.spec.nfs) return true;
-  const [hostsOfA, hostsOfB] = [hostsOf(a), hostsOf(b)];
-  if (hostsOfA && hostsOfB) return hostsOfA.some((host) => hostsOfB.includes(host));
+/** Whether no node could meet both terms, because they want different values of one label or field. */
+function excludeEachOther(a: NodeSelectorTerm, b: NodeSelectorTerm): boolean {
+  return (["matchExpressions", "matchFields"] as const).some((part) =>
+    a[part]?.some(
+      (one) =>
+        one.operator === "In" &&
+        b[part]?.some(
+          ({ key, operator, values }) =>
+            operator === "In" && key === one.key && !values?.some((value) => one.values?.includes(value)),
+        ),
+    ),
+  );
+}
+
+/**
+ * Two folders are apart only if their affinities exclude each other, or the nodes show where each of them is.
+ * Give no nodes unless all were read, since a missing one may be the one that they share.
+ */
+export function mayShareNode(a: PersistentVolume, b: PersistentVolume, nodes: Node[] = []): boolean {
+  const [termsOfA, termsOfB] = [a, b].map(({ spec }) => spec.nodeAffinity?.required?.nodeSelectorTerms);
+  if (a.spec.nfs || !termsOfA || !termsOfB) return true;
+  if (termsOfA.every((one) => termsOfB.every((other) => excludeEachOther(one, other)))) return false;
   const homes = nodes.filter((node) => isReachableFrom(a, node));
   const isPlaced = homes.length > 0 && nodes.some((node) => isReachableFrom(b, node));
   return !isPlaced || homes.some((node) => isReachableFrom(b, node));

@@ -1,7 +1,7 @@
 import { Claims } from "../../kube/kinds.js";
 import type { PersistentVolumeClaim } from "../../kube/objects.js";
 import { splitOrdinal } from "../../kube/pods.js";
-import { fix, step } from "../commands.js";
+import { destroyStep, fix, step } from "../commands.js";
 import { type Check, cannotTell, type Diagnosis } from "../finding.js";
 import { dangerFromOthers, volumesSharing } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
@@ -36,10 +36,7 @@ function orphan(claim: PersistentVolumeClaim, survey: Survey): Diagnosis {
     data: `${whileItStays} If the claim is deleted by hand, ${volume ? afterClaim(volume) : "its volume's policy, which could not be read, may destroy the data"}.`,
     repair: [
       step("If the data may yet be wanted: this deletes the claim, and keeps its disk.", fix("prune", claim)),
-      step(
-        "Or, if it is not wanted: this deletes the claim and DESTROYS its disk and data.",
-        fix("prune", claim, "--destroy"),
-      ),
+      destroyStep("Or, if it is not wanted: this deletes the claim and DESTROYS its disk and data.", claim, volume),
     ],
   };
 }

@@ -3,7 +3,7 @@ import { isTerminating } from "../../kube/metadata.js";
 import type { PersistentVolume } from "../../kube/objects.js";
 import { deleterOf } from "../../rules/reclaim.js";
 import { attachmentsByVolume, claimKeyOf } from "../../runtime/indexes.js";
-import { fix, retain, step } from "../commands.js";
+import { destroyStep, fix, retain, step } from "../commands.js";
 import type { Check, Diagnosis } from "../finding.js";
 import { dangerFromOthers } from "../shared-disk.js";
 import type { Survey } from "../survey.js";
@@ -72,7 +72,7 @@ function retained(volume: PersistentVolume, survey: Survey): Diagnosis {
         "To use the data again, hand the volume to one claim.",
         fix("rebind", volume, "--to", `${claimKeyOf(volume)}${namesake ? "-restored" : ""}`),
       ),
-      step("Or, only if it is not wanted. This DESTROYS the disk and its data.", fix("prune", volume, "--destroy")),
+      destroyStep("Or, only if it is not wanted. This DESTROYS the disk and its data.", volume, volume),
     ],
   };
 }

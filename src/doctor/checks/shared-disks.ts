@@ -2,6 +2,7 @@ import { Volumes } from "../../kube/kinds.js";
 import type { KubeObject, PersistentVolume } from "../../kube/objects.js";
 import { allowsManyNodes } from "../../rules/attachment.js";
 import { diskIdOf } from "../../rules/disk-identity.js";
+import { foldersAround } from "../../rules/nested-paths.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
 import { retain, step } from "../commands.js";
 import type { Check, Diagnosis } from "../finding.js";
@@ -58,8 +59,8 @@ function nested(outer: PersistentVolume, inner: PersistentVolume, survey: Survey
     severity: "critical",
     object: outer,
     affects: sufferersAmong([inner], survey),
-    cause: `${Called(outer)} says ${outer.spec.persistentVolumeReclaimPolicy}, and the paths of other volumes lie within its own.`,
-    evidence: [outer, inner].map((volume) => `The disk of ${called(volume)} is ${diskIdOf(volume)}.`),
+    cause: `${Called(outer)} says ${outer.spec.persistentVolumeReclaimPolicy}, and the paths of other volumes are its own or lie within it.`,
+    evidence: [outer, inner].map((volume) => `The path of ${called(volume)} is ${foldersAround(volume)[0] || "/"}.`),
     data: `In danger: reclaiming ${called(outer)} takes every folder inside it, whatever the others' policies say.`,
     repair: [step("Set Retain, so that no claim takes the other folders with it.", retain(outer))],
   };
