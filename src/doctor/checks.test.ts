@@ -5,6 +5,7 @@ import { groupKindOf, Nodes, Snapshots, Volumes } from "../kube/kinds.js";
 import { diagnose } from "./diagnose.js";
 import { explain } from "./explain.js";
 import { findingsText } from "./report.js";
+import { checkSaved } from "./saved.js";
 import { SURVEYED_KINDS, Survey } from "./survey.js";
 
 const DRIVER = "local.csi.stowage";
@@ -452,6 +453,16 @@ test("a disk that nothing can delete is not offered for pruning with --destroy",
     const [{ repair }] = await findingsAfter(actions);
     expect(repair.at(-1)).toMatch(/^# .*remove it in the storage system\.$/);
   }
+});
+
+test.each([
+  ["nfs", { path: "/a" }],
+  ["nfs", { server: 5, path: "/a" }],
+  ["hostPath", { path: 5 }],
+  ["local", {}],
+])("a saved volume whose %s is %j is refused by that field", (field, source) => {
+  const saved = volume("v", { persistentVolumeReclaimPolicy: "Recycle", [field]: source });
+  expect(() => checkSaved({ ...saved, status: { phase: "Available" } })).toThrow(`spec.${field} is {`);
 });
 
 test("long evidence is whole in a finding, and cut short in its text", async () => {

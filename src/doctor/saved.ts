@@ -25,6 +25,11 @@ function oneOf(...words: unknown[]): Form {
   return form(`one of ${words.join(", ")}`, (value) => words.includes(value));
 }
 
+function sourceWith(...fields: string[]): Form {
+  const hasText = (value: unknown): boolean => fields.every((field) => typeof valueAt(value, [field]) === "string");
+  return optional(form(`a source with ${fields.join(" and ")} as text`, hasText));
+}
+
 const soundSizes = new Set<unknown>();
 
 function isSize(value: unknown): boolean {
@@ -65,6 +70,9 @@ const FORMS: [Kind, Record<string, Form>][] = [
       "spec.volumeMode": VOLUME_MODE,
       "spec.capacity.storage": SIZE,
       "spec.persistentVolumeReclaimPolicy": POLICY,
+      "spec.nfs": sourceWith("server", "path"),
+      "spec.hostPath": sourceWith("path"),
+      "spec.local": sourceWith("path"),
       "status.phase": oneOf("Pending", "Available", "Bound", "Released", "Failed"),
     },
   ],
