@@ -7,9 +7,10 @@ import { commandDoubts } from "./command/doubts.js";
 import { type CommandRun, type RunOptions, runAgainst } from "./command/session.js";
 import type { VettedCommand } from "./command/vet.js";
 
-/** The verdict on one command. */
+/** The verdict on one change. */
 export interface Plan extends Verdict {
-  command: Pick<CommandRun, "exitCode" | "waitedFor" | "cutShort">;
+  /** How it ended in the fork, for a change that can fail. */
+  command?: Pick<CommandRun, "exitCode" | "waitedFor" | "cutShort">;
 }
 
 export async function planCommand(
@@ -33,6 +34,6 @@ export async function planCommand(
 
 /** 2 for a loss, else 3 for a doubt, else 1 if the command did not finish well. */
 export function exitCodeOf(plan: Plan): number {
-  const { cutShort, exitCode } = plan.command;
+  const { cutShort, exitCode } = plan.command ?? {};
   return { loss: 2, doubt: 3, safe: cutShort || exitCode ? 1 : 0 }[answerOf(plan)];
 }

@@ -1,74 +1,65 @@
-import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
-import { printableLines } from "../kube/printable.js";
+import type { Inventory } from "../inventory/inventory.js";
+import { UserError } from "../kube/errors.js";
 import { aimOf } from "../remote/aim.js";
+import { commandDoor } from "./plan/command.js";
+import type { Door, PlanFlags, Previewed } from "./plan/door.js";
+import { REPORTS } from "./plan/reports.js";
 import { withInventory } from "./read-cluster.js";
-import { type ClusterFlags, withClusterFlags, withDescribeFlag } from "./service.js";
+import { withClusterFlags, withDescribeFlag } from "./service.js";
 
-interface PlanFlags extends ClusterFlags {
-  from?: string;
-  config?: string;
-  askServer?: boolean;
-  describe?: string[];
-  output: "text" | "json" | "markdown" | "html";
+const DOORS: Door[] = [
+  // The first is the one that needs no flag.
+  commandDoor,
+];
+
+function doorFor(words: string[], flags: PlanFlags): Door {
+  const isGiven = (option: Option): boolean => option.attributeName() in flags;
+  const [door, second] = DOORS.filter(({ flag }) => (flag ? isGiven(flag) : words.length > 0));
+  if (!door) throw new UserError(`say what to preview: ${DOORS.map(({ usage }) => usage).join(", or ")}`);
+  if (second) throw new UserError(`a preview takes ${door.usage} or ${second.usage}, not both`);
+  for (const { options = [], usage } of DOORS) {
+    const stray = options.find((option) => isGiven(option) && !door.options?.includes(option));
+    if (stray) throw new UserError(`${stray.long} goes only with ${usage}`);
+  }
+  return door;
 }
 
-/** Marks each line of the command's output, so that its "deleted" is not taken for the real thing. */
-function forkOutput(): (text: string) => void {
-  let atLineStart = true;
-  return (text) => {
-    for (const piece of printableLines(text).split(/(?<=\n)/)) {
-      process.stderr.write(atLineStart ? `fork | ${piece}` : piece);
-      atLineStart = piece.endsWith("\n");
-    }
-  };
-}
-
-async function preview(typed: string[], { output, config, askServer, ...flags }: PlanFlags): Promise<void> {
-  const [{ vet }, { exitCodeOf, planCommand }, { readPolicy }] = await Promise.all([
-    import("../actions/command/vet.js"),
+async function preview(words: string[], flags: PlanFlags): Promise<void> {
+  const [change, { exitCodeOf }, { readPolicy }] = await Promise.all([
+    doorFor(words, flags).open(flags, words),
     import("../actions/plan.js"),
     import("../verdict/policy-file.js"),
   ]);
-  const command = vet(typed);
-  const policy = await readPolicy(config);
-  const input = command.readsStandardInput ? await buffer(process.stdin) : Buffer.alloc(0);
-  const options = { ...flags, ...command.target, namespaces: command.namespace ? [command.namespace] : [] };
-  const { plan, fork } = await withInventory(options, async (inventory) => {
+  const policy = await (flags.config === undefined && change.policy ? change.policy() : readPolicy(flags.config));
+  const target = { ...flags, ...change.target };
+  const judge = async (inventory: Inventory): Promise<Previewed> => {
     if (flags.describe)
       await (await import("../actions/examples.js")).requireRightExamples(flags.describe, inventory.tools);
-    return planCommand(inventory, command, { input, onOutput: forkOutput(), askServer, policy, aim: aimOf(options) });
-  });
-  const colour = process.stdout.isTTY && process.stdout.hasColors();
-  const reports = {
-    json: async () => printableLines(JSON.stringify(plan, null, 2)),
-    html: async () => (await import("../web/html-report.js")).htmlReport(plan, command, fork),
-    markdown: async () => (await import("../report/markdown.js")).markdownReport(plan, plan.command),
-    text: async () => (await import("../report/text.js")).textReport(plan, { colour, command: plan.command }),
+    return change.preview(inventory, { policy, aim: aimOf(target) });
   };
-  if (output === "text" && process.stderr.isTTY) console.error();
-  console.log(await reports[output]());
-  process.exitCode = exitCodeOf(plan);
+  const previewed = await (change.inventory ? judge(await change.inventory()) : withInventory(target, judge));
+  if (flags.output === "text" && process.stderr.isTTY) console.error();
+  console.log(await REPORTS[flags.output]?.(previewed, change));
+  process.exitCode = exitCodeOf(previewed.plan);
 }
 
 export function register(program: Command): void {
   const command = program
     .command("plan")
-    .description("show what a kubectl or Helm command would do to every disk, without running it for real")
-    .usage("[options] -- kubectl|helm ...")
-    .argument("<command...>", "the command, as you would type it")
-    .passThroughOptions()
+    .description("show what a change would do to every disk, without making it")
+    .usage(DOORS.map(({ usage }) => `[options] ${usage}`).join("\n       stowage plan "))
+    .argument("[command...]", "a kubectl or Helm command, as you would type it")
+    .passThroughOptions();
+  for (const option of new Set(DOORS.flatMap(({ flag, options = [] }) => (flag ? [flag, ...options] : options))))
+    command.addOption(option);
+  command
     .option("--from <file>", "read a saved cluster, a file or a folder, in place of the live one")
     .option("--config <file>", "what the team trusts and accepts (default: the project's .stowage.yaml)")
-    .option("--ask-server", "send each write to the real server as a dry run, to learn what its webhooks do")
-    .addOption(
-      new Option("-o, --output <format>", "the report's form")
-        .choices(["text", "json", "markdown", "html"])
-        .default("text"),
-    )
+    .addOption(new Option("-o, --output <format>", "the report's form").choices(Object.keys(REPORTS)).default("text"))
     .addHelpText(
       "after",
-      "\nExit status: 2 if data is destroyed, doomed, abandoned or at risk; else 3 if there is a doubt;\nelse 1 for an error or a command that failed; else 0.",
+      "\nExit status: 2 if data is destroyed, doomed, trashed, abandoned or at risk; else 3 if there is a doubt;\nelse 1 for an error or a command that failed; else 0.",
     );
   withDescribeFlag(withClusterFlags(command)).action(preview);
 }

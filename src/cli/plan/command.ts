@@ -1,0 +1,33 @@
+import { buffer } from "node:stream/consumers";
+import { Option } from "commander";
+import type { VettedCommand } from "../../actions/command/vet.js";
+import type { Door } from "./door.js";
+import { forkOutput } from "./fork-output.js";
+
+/** A command up to its first flag or assignment, since those can carry a password. */
+function titleOf({ tool, verb, words }: VettedCommand): string {
+  const cut = words.findIndex((word) => /^-|=|:\/\//.test(word));
+  const told = cut < 0 ? words : [...(cut > 0 ? words.slice(0, cut) : [verb]), "…"];
+  return [tool, ...told].join(" ");
+}
+
+export const commandDoor: Door<{ askServer?: boolean }> = {
+  usage: "-- kubectl|helm ...",
+  options: [
+    new Option("--ask-server", "send each write to the real server as a dry run, to learn what its webhooks do"),
+  ],
+  async open({ askServer }, typed) {
+    const [{ vet }, { planCommand }] = await Promise.all([
+      import("../../actions/command/vet.js"),
+      import("../../actions/plan.js"),
+    ]);
+    const command = vet(typed);
+    const input = command.readsStandardInput ? await buffer(process.stdin) : Buffer.alloc(0);
+    return {
+      title: titleOf(command),
+      target: { ...command.target, namespaces: command.namespace ? [command.namespace] : [] },
+      preview: (inventory, options) =>
+        planCommand(inventory, command, { ...options, input, onOutput: forkOutput(), askServer }),
+    };
+  },
+};
