@@ -480,10 +480,10 @@ describe("data on a node", () => {
   const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions }] } };
   const local = { claim: "data", volume: { spec: { csi: null, local: { path: "/mnt/a" }, nodeAffinity } } };
 
-  test("is at risk when the node is lost, as when it is deleted", async () => {
+  test("is at risk when the node is deleted, and destroyed when it is gone for good", async () => {
     expect(await faults([local], { delete: "Node/node-1" }, { data: "at-risk" })).toEqual([]);
     const { verdict } = await whatIf(clusterOf(local), { is: "lost", kind: Nodes, key: "node-1" }, []);
-    expect(verdict.volumes).toMatchObject([{ fate: "at-risk", because: [expect.stringContaining("node node-1")] }]);
+    expect(verdict.volumes).toMatchObject([{ fate: "destroyed", because: [expect.stringContaining("node node-1")] }]);
   });
 
   test("is in doubt where an undescribed driver ties a volume to it", async () => {

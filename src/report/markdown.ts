@@ -1,6 +1,7 @@
 import { printable } from "../kube/printable.js";
 import { allOf, type Fates, isGrave, type Verdict } from "../verdict/verdict.js";
 import { type Group, groupsOf } from "./groups.js";
+import { downtimesOf, sentenceOf } from "./outage.js";
 import {
   type CommandEnding,
   caveatsOf,
@@ -57,7 +58,7 @@ function bullets(lines: string[]): string[] {
 }
 
 export function markdownReport(verdict: Verdict, command?: CommandEnding): string {
-  const { toKeep, doubts, warnings, reliedOn, anyway } = verdict;
+  const { toKeep, doubts, warnings, reliedOn, anyway, outage } = verdict;
   const ending = command && endingOf(command);
   const precaution = toKeep ? [toKeep, ...caveatsOf(verdict).map((caveat) => `# ${caveat}`)] : [];
   return [
@@ -69,6 +70,7 @@ export function markdownReport(verdict: Verdict, command?: CommandEnding): strin
       `To keep ${plain(keptBy(verdict))}, first run`,
       precaution.map((line) => `    ${printable(line)}`),
     ),
+    ...section("What is down", bullets((outage ? downtimesOf(outage) : []).map(sentenceOf))),
     ...section("Warnings", bullets(warnings.map(({ message }) => message))),
     ...section(
       "What this preview cannot tell",

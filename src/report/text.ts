@@ -1,7 +1,9 @@
 import { styleText } from "node:util";
 import { printable } from "../kube/printable.js";
+import { listed } from "../verdict/standing/words.js";
 import { type AnyFate, allOf, type Fate, type Fates, isGrave, type Verdict } from "../verdict/verdict.js";
 import { type Group, groupsOf } from "./groups.js";
+import { downtimesOf, remedyOf } from "./outage.js";
 import {
   type CommandEnding,
   caveatsOf,
@@ -95,6 +97,15 @@ function doubtsBlock({ volumes, snapshots, doubts }: Verdict, paint: Paint): str
   return [[title, ...indented([...few(reasons), ...advice])].join("\n")];
 }
 
+function outageBlocks({ outage }: Verdict, paint: Paint): string[] {
+  return (outage ? downtimesOf(outage) : []).map((downtime) => {
+    const { heading, names, why, toBringBack } = downtime;
+    const told = toBringBack.length > 0 ? names.join(", ") : listed(names);
+    const details = [why, remedyOf(downtime)].filter(Boolean);
+    return [`${paint("bold", `${heading}:`)} ${printable(told)}`, ...indented(details)].join("\n");
+  });
+}
+
 export function textReport(
   verdict: Verdict,
   { colour, command }: { colour: boolean; command?: CommandEnding },
@@ -116,6 +127,7 @@ export function textReport(
       verdict.toKeep ? [verdict.toKeep, ...caveatsOf(verdict)] : [],
     ),
     ...doubtsBlock(verdict, paint),
+    ...outageBlocks(verdict, paint),
     ...blocks(verdict, (fate) => !isGrave(fate) && fate !== "unknown", paint),
     ...list("Warnings", few(verdict.warnings.map(({ message }) => message))),
     ...list("Limits", notesOf(verdict)),

@@ -76,7 +76,7 @@ function tallyOf(volumes: VolumeFate[]): { count: number; outcome: string }[] {
 }
 
 /** A disk that is going in any case is not the command's doing, but nobody may read that it is untouched. */
-export function summaryOf({ volumes, snapshots, data, doubts, anyway, untouched }: Verdict): string {
+export function summaryOf({ volumes, snapshots, data, doubts, anyway, untouched, outage }: Verdict): string {
   const listed = new Set(volumes.map(({ disk }) => disk));
   const regardless = tallyOf(anyway.volumes.filter(({ disk }) => !listed.has(disk)));
   const disks = [
@@ -96,7 +96,12 @@ export function summaryOf({ volumes, snapshots, data, doubts, anyway, untouched 
   const other = data
     .slice(0, 1)
     .map(({ name, fate }) => `${name} ${fate}${data.length > 1 ? `, and ${data.length - 1} more` : ""}`);
-  return [...other, disks, ...ofSnapshots(snapshots), ...snapshotsRegardless, ...open].join("; ");
+  const down = outage?.pods.filter(({ state }) => state !== "moves") ?? [];
+  const stopped = [
+    ...(outage?.outOfReach.length ? [`${counted(outage.outOfReach.length, "disk")} out of reach`] : []),
+    ...(down.length > 0 ? [`${counted(down.length, "pod")} down until someone acts`] : []),
+  ];
+  return [...other, disks, ...ofSnapshots(snapshots), ...snapshotsRegardless, ...stopped, ...open].join("; ");
 }
 
 /** The answer in a word or two. A command that did not get to its end has shown nothing to be safe. */

@@ -2,6 +2,7 @@ import type { Inventory } from "../inventory/inventory.js";
 import { Volumes } from "../kube/kinds.js";
 import { caveatsOf } from "../kube/profile.js";
 import { shellWord } from "../kube/shell.js";
+import { attribute } from "./chain.js";
 import { compare } from "./compare.js";
 import { Access } from "./doubts/access.js";
 import { doubtsIn } from "./doubts/account.js";
@@ -14,7 +15,7 @@ import type { Policy } from "./policy.js";
 import { offerPrecautions } from "./precautions.js";
 import type { Part } from "./slice/parts.js";
 import { Slice } from "./slice/slice.js";
-import { isGrave, type Verdict } from "./verdict.js";
+import { allOf, isGrave, type Verdict } from "./verdict.js";
 import { weigh } from "./weigh.js";
 
 /*
@@ -88,6 +89,7 @@ export async function assess(
   };
   const doubts = [...(ending ? await doubtsIn(evidence) : []), ...((await aftermath?.doubts?.(evidence)) ?? [])];
   const verdict = weigh(compare(ending ?? alone, alone, fork), doubts, slice, policy);
+  attribute(allOf(verdict), fork.journal);
   verdict.reliedOn.push(...reliedOn);
   verdict.limits.push(...caveatsOf(inventory.facts.version), ...(aftermath?.limits ?? []));
   if (aim) {

@@ -2,6 +2,7 @@ import { isRecord, sameJson, valueAt } from "../kube/json.js";
 import type { KubeObject } from "../kube/objects.js";
 import type { Cause } from "../runtime/effects.js";
 import { type Entry, type Journal, startsDeletion } from "./fork/journal.js";
+import type { AnyFate } from "./verdict.js";
 
 const UNTOLD_METADATA = ["resourceVersion", "generation", "managedFields"];
 const MOST_FIELDS_TOLD = 3;
@@ -15,7 +16,25 @@ function changedPaths(before: unknown, after: unknown, path: string[] = []): str
 
 /** What a user's write did, in words. Values are told only from a spec, and never from a Secret. */
 export function describeWrite(entry: Entry): string {
-  const { object, before, after } = entry;
+  const words = wordsFor(entry);
+  return entry.origin
+    ? `${entry.origin.name}${words.replace(/^(the command )?/, (actor) => (actor ? " " : ": "))}`
+    : words;
+}
+
+/** Gives each outcome the parts of the action whose writes are in its chain. */
+export function attribute(outcomes: AnyFate[], journal: Journal): void {
+  const origins = new Map(
+    journal.userWrites.flatMap((entry) => (entry.origin ? [[describeWrite(entry), entry.origin.name]] : [])),
+  );
+  for (const outcome of outcomes) {
+    const names = new Set(outcome.because.flatMap((step) => origins.get(step) ?? []));
+    if (names.size > 0) outcome.causedBy = [...names];
+  }
+}
+
+function wordsFor(entry: Entry): string {
+  const { object, before, after, origin } = entry;
   const subject = `${object.kind} ${object.metadata.name}`;
   if (!before) return `the command creates ${subject}`;
   if (startsDeletion(entry)) return `the command deletes ${subject}`;
@@ -24,7 +43,8 @@ export function describeWrite(entry: Entry): string {
     const [from, to] = [valueAt(before, path), valueAt(after, path)];
     if (path.join(".") === "spec.replicas") return `scales from ${from} to ${to}`;
     if (to === undefined) return `loses ${path.join(".")}`;
-    return path[0] === "spec" && typeof to !== "object" ? `gets ${path.join(".")}: ${to}` : `changes ${path.join(".")}`;
+    const isTold = path[0] === "spec" && typeof to !== "object" && !origin?.hidesValues;
+    return isTold ? `gets ${path.join(".")}: ${to}` : `changes ${path.join(".")}`;
   });
   return `${entry.byAdmission ? "through a webhook, " : ""}${subject} ${changes.slice(0, MOST_FIELDS_TOLD).join(", and ") || "is written"}`;
 }

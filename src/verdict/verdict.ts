@@ -13,6 +13,8 @@ export const NOT_READ = "(not read)";
 interface Outcome {
   /** The chain of causes, from the first to the last. */
   because: string[];
+  /** For an action of several parts, those in the chain: the lines of a script, or the addresses of resources. */
+  causedBy?: string[];
   /** With `trashed`: when the trash destroys it at the earliest, or null while a repair holds it. */
   until?: string | null;
   /** With `doomed` or `trashed`: the events that it is still waiting for. */
@@ -94,6 +96,26 @@ export interface StatedDoubt {
   trust?: Record<string, string>;
 }
 
+export interface DownPod {
+  /** "namespace/name". */
+  pod: string;
+  node: string | null;
+  /** `stays-down` until someone acts, and `cannot-start` even once its node is written off. */
+  state: "cannot-start" | "stays-down" | "moves";
+  why: string;
+  /** The steps, in order. */
+  toBringBack: string[];
+}
+
+/** What stops with a lost node or zone. It has no bearing on the exit status. */
+export interface Outage {
+  lost: string;
+  nodes: string[];
+  /** Disks that keep their data, but that no pod can use for now. */
+  outOfReach: { name: string; claim: string | null; why: string; toBringBack: string[] }[];
+  pods: DownPod[];
+}
+
 /** What an action would do to a cluster's data. */
 export interface Verdict extends Fates {
   /** Each counts, whether or not it names a disk. */
@@ -109,6 +131,7 @@ export interface Verdict extends Fates {
   anyway: Fates;
   /** How many disks are not in `volumes`, counting those in `anyway`. */
   untouched: number;
+  outage?: Outage;
 }
 
 export function lossesIn(fates: Fates): AnyFate[] {

@@ -54,7 +54,7 @@ export function suppositionOf(query: Record<string, string>): { title: string; s
     case "delete":
       return answer(DIAGNOSED_KINDS, "is deleted", { ...target, is: "deleted" });
     case "lose":
-      return answer([kinds.Nodes], "loses power", { ...target, is: "lost" });
+      return answer([kinds.Nodes], "is gone for good", { ...target, is: "lost" });
     case "scale":
       return answer(SCALABLE, `scales to ${asked.to}`, {
         ...target,

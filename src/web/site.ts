@@ -25,7 +25,7 @@ async function answer(query: Record<string, string>, viewed: Viewed, aim: string
   const { verdict: preview, fork } = await viewed.afresh((inventory) =>
     whatIf(inventory, supposition, aim, policy && { ...policy, accept: [] }),
   );
-  return forecastOf({ title, preview, fork, lostNode: supposition.is === "lost" ? supposition.key : undefined });
+  return forecastOf({ title, preview, fork });
 }
 
 /** The data for the page, in which no text of the cluster can reorder what is around it. */

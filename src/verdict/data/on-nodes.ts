@@ -47,8 +47,8 @@ export function volumesPerhapsOn(node: Node, inventory: Inventory): PersistentVo
   });
 }
 
-/** What it costs that these nodes are gone for good. */
-export function harmsOfLosing(lost: readonly Node[], fork: Fork): Harm[] {
+/** What it costs that these nodes are gone for good. A Node may be deleted while its machine lives, so by default that is a risk. */
+export function harmsOfLosing(lost: readonly Node[], fork: Fork, fate: Harm["fate"] = "at-risk"): Harm[] {
   const { slice, journal } = fork;
   const { inventory } = slice;
   if (lost.length === 0) return [];
@@ -62,7 +62,8 @@ export function harmsOfLosing(lost: readonly Node[], fork: Fork): Harm[] {
     // Nodes that reach one path each have a folder of their own there, so another is no second copy.
     if (holders.length === 0 || (!byAffinity && left.some(holds))) return [];
     const where = `the disks of node ${listed(holders.map(keyOf))}`;
-    const why = byAffinity && left.some(holds) ? `its data may lie on ${where}` : `its only copy lies on ${where}`;
+    const isUnsure = byAffinity && left.some(holds);
+    const why = isUnsure ? `its data may lie on ${where}` : `its only copy lies on ${where}`;
     const cause = because(`${why}, and is lost with the machine`, ...holders);
     return [
       {
@@ -70,7 +71,7 @@ export function harmsOfLosing(lost: readonly Node[], fork: Fork): Harm[] {
         phase: journal.phase,
         cause,
         volume: keyOf(volume),
-        fate: "at-risk",
+        fate: isUnsure ? "at-risk" : fate,
         snapshots: ["*"],
       },
     ];

@@ -1,5 +1,5 @@
 import { textOf, valueAt } from "../../kube/json.js";
-import { isCustom, isKind, Jobs, Nodes, Pods } from "../../kube/kinds.js";
+import { DaemonSets, isCustom, isKind, Jobs, Nodes, Pods } from "../../kube/kinds.js";
 import { controllerOf, keyOf } from "../../kube/metadata.js";
 import type { Container, Pod } from "../../kube/objects.js";
 import { hasFinished } from "../../kube/pods.js";
@@ -7,8 +7,9 @@ import { because } from "../../runtime/effects.js";
 import { type DataPlace, dataPlacesOf, runsServer } from "../../tools/data-directories.js";
 import type { Fork } from "../fork/fork.js";
 import { type Destruction, type Loss, startsDeletion } from "../fork/journal.js";
-import { behind, isScratch, mountsOf, runningContainersOf } from "./mounts.js";
+import { behind, holdsState, isScratch, mountsOf, runningContainersOf } from "./mounts.js";
 import { hasUnknownSettings, Settings } from "./settings.js";
+import { storeIn } from "./stores.js";
 
 /* State that lies in a pod's emptyDir or in a container's own files, and so ends with the pod. */
 
@@ -58,11 +59,40 @@ function stateAt(place: DataPlace, container: Container, pod: Pod, runtime: stri
   return { name, fate: "at-risk", why };
 }
 
-export async function podStorageLostIn(fork: Fork): Promise<Loss[]> {
+/** State in a folder of the pod's node, which outlasts the pod but not the machine. */
+function stateOnHost(place: DataPlace, container: Container, pod: Pod): State | undefined {
+  const mount = behind(place.path, container, pod.spec)?.mount;
+  const store = mount && !mount.isReadOnly ? storeIn(pod.spec, mount.volume) : undefined;
+  // What an agent on every node keeps there is about that node.
+  if (!store?.startsWith("hostPath ") || !holdsState(place) || controllerOf(pod)?.kind === DaemonSets.kind)
+    return undefined;
+  const why = `${place.program} keeps its data in ${place.path}, which is a folder of the node`;
+  return place.isDisposable ? undefined : { name: `${store} of Pod ${keyOf(pod)}`, fate: "destroyed", why };
+}
+
+type Ended = ReturnType<typeof endedPodsIn>;
+
+export function podStorageLostIn(fork: Fork): Promise<Loss[]> {
+  return lossesOf(endedPodsIn(fork), fork, stateAt);
+}
+
+/** What these pods keep in themselves and on their nodes, which are gone. */
+export function storageLostWithNodes(pods: Pod[], fork: Fork): Promise<Loss[]> {
+  const { entries, phase } = fork.journal;
+  const ended = pods
+    .filter((pod) => pod.status?.phase !== "Pending" && !hasFinished(pod))
+    .map((pod) => ({ pod, sequence: entries.length, phase }));
+  return lossesOf(ended, fork, (place, container, pod, runtime) => {
+    const state = stateAt(place, container, pod, runtime) ?? stateOnHost(place, container, pod);
+    return state && { ...state, why: `node ${pod.spec.nodeName} is gone, and ${state.why}` };
+  });
+}
+
+async function lossesOf(all: Ended, fork: Fork, stateOf: typeof stateAt): Promise<Loss[]> {
   const described = fork.slice.inventory.tools.flatMap(({ dataDirectories }) => dataDirectories);
   const settings = new Settings(fork);
   const keepsData = (container: Container): boolean => dataPlacesOf(container, described).length > 0;
-  const ended = endedPodsIn(fork).filter(
+  const ended = all.filter(
     ({ pod }) => controllerOf(pod)?.kind !== Jobs.kind && runningContainersOf(pod.spec).some(keepsData),
   );
   await Promise.all(ended.map(({ pod }) => settings.read(pod.spec, pod.metadata.namespace ?? "")));
@@ -73,7 +103,7 @@ export async function podStorageLostIn(fork: Fork): Promise<Loss[]> {
     return runningContainersOf(spec)
       .flatMap((container) =>
         dataPlacesOf(container, described).flatMap(
-          (place) => stateAt(place, container, { ...pod, spec }, runtime) ?? [],
+          (place) => stateOf(place, container, { ...pod, spec }, runtime) ?? [],
         ),
       )
       .map(({ why, ...state }): Loss => ({ ...moment, ...state, cause: because(why, pod) }));

@@ -55,6 +55,8 @@ export class Fork extends Holdings {
   readonly journal: Journal;
   /** Pods that the scheduler and the kubelets leave as they are, besides those that were stuck when they were read. */
   readonly held = new Set<string>();
+  /** Machines that never return. */
+  readonly lostNodes = new Set<string>();
   private readonly gate = new Gate();
   readonly tools = new ToolRunner(this, (parts) => this.load(parts));
   private readonly formerKinds: Kind[];
@@ -132,6 +134,12 @@ export class Fork extends Holdings {
     // A controller that broke has left something undone, and what is undone looks safe.
     invariant(typeof this.failure !== "string", `the fork runs without fault, but ${this.failure}`);
     if (this.failure) throw this.failure;
+  }
+
+  /** Lets time pass, even where nothing is due. */
+  async pass(durationMs: number): Promise<void> {
+    await this.engine.advance(durationMs);
+    await this.settle();
   }
 
   close(): Promise<void> {

@@ -46,7 +46,7 @@ function healing(fork: Fork): Nudge[] {
   const { api, clock } = fork.engine;
   return fork
     .all(Pods)
-    .filter((pod) => isActive(pod) && !isReady(pod))
+    .filter((pod) => isActive(pod) && !isReady(pod) && !fork.lostNodes.has(pod.spec.nodeName ?? ""))
     .map((pod) => ({
       id: `heal ${pod.metadata.uid}`,
       cause: because(`Pod ${pod.metadata.name} becomes ready`, ...setOf(pod, fork)),
@@ -220,8 +220,8 @@ function reacting(mayNeverCome: boolean): (fork: Fork) => Nudge[] {
     });
 }
 
-function bootAll({ engine }: Fork): string[] {
-  const names = engine.fleet.all().flatMap(({ name, powered }) => (powered ? [] : name));
+function bootAll({ engine, lostNodes }: Fork): string[] {
+  const names = engine.fleet.all().flatMap(({ name, powered }) => (powered || lostNodes.has(name) ? [] : name));
   for (const name of names) {
     engine.fleet.setPower(name, true);
     engine.noticePower(name);

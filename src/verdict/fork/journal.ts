@@ -9,6 +9,14 @@ import type { Extent, Tool } from "../../tools/tool.js";
 /** `command` is all that follows from the command alone, and `later` what needs a pod or a finalizer to move first. */
 export type Phase = "command" | "later";
 
+/** The part of an action that is writing. */
+export interface Origin {
+  /** Such as "line 12". */
+  name: string;
+  /** What it writes may be secret, so no report quotes it. */
+  hidesValues?: boolean;
+}
+
 /** One change to one object. `after` is undefined once it is gone. */
 export interface Entry {
   sequence: number;
@@ -18,6 +26,8 @@ export interface Entry {
   before: KubeObject | undefined;
   after: KubeObject | undefined;
   cause?: Cause;
+  /** For a user's write, if the action has parts. */
+  origin?: Origin;
   /** For a user's write: whether it is what the real server's admission made of the one before. */
   byAdmission?: boolean;
   /** The described tool that made it. */
@@ -87,6 +97,7 @@ export class Journal {
   phase: Phase = "command";
   /** Who is writing: the user, us for the stated reason, or nobody that is worth recording. Undefined for controllers. */
   author: "user" | Pick<Entry, "cause" | "awaited" | "tool"> | "loader" | undefined;
+  origin: Origin | undefined;
   private readonly histories = new Map<string, Entry[]>();
   private readonly followed = new Set(UNRECORDED);
 
@@ -117,6 +128,7 @@ export class Journal {
         cause,
         awaited,
         tool,
+        origin: author === "user" ? this.origin : undefined,
       };
       this.entries.push(entry);
       for (const { metadata } of (awaited && cause?.objects) || []) this.nudges.set(metadata.uid, entry);

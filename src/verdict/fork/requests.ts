@@ -58,6 +58,17 @@ export async function prepare(fork: Fork, subject: Subject): Promise<void> {
   await fork.reach(defined.map((each) => listed({ kind: each, verb: "read" })));
 }
 
+/** Whether, once prepared, a fork answers a request as the real cluster would, unlike one about something that was not read. */
+export function canAnswer(fork: Fork, subject: Subject): boolean {
+  const { inventory } = fork.slice;
+  const { kind, namespace, verb } = subject;
+  const name = nameOf(subject);
+  const key = keyFor(namespace, name ?? "");
+  if (kind.kind === Events.kind || kind.kind === Leases.kind) return true;
+  if (!name) return verb === "create" || inventory.holdsAll(kind, subject);
+  return Boolean(fork.get(kind, key)) || inventory.lookUp(kind, key).is !== "unread" || fork.journal.hasHad(kind, key);
+}
+
 /** The fork as a user's client sees it. `act` makes each write, and by default lets all that follows from it happen. */
 export function clientOf(fork: Fork, act = <T>(write: () => Promise<T>): Promise<T> => fork.act(write)): Cluster {
   const { cluster } = fork.engine.api;

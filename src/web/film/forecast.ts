@@ -3,6 +3,7 @@ import { splitKey } from "../../kube/metadata.js";
 import { summaryOf } from "../../report/wording.js";
 import type { Fork } from "../../verdict/fork/fork.js";
 import { startsDeletion } from "../../verdict/fork/journal.js";
+import { listed } from "../../verdict/standing/words.js";
 import { isGrave, type Verdict, type VolumeFate } from "../../verdict/verdict.js";
 import { idOf } from "../map/card.js";
 import { diskCardId } from "../map/names.js";
@@ -14,7 +15,6 @@ interface Rehearsal {
   title: string;
   preview: Verdict;
   fork: Fork;
-  lostNode?: string;
 }
 
 const MOST_REASONS = 2;
@@ -62,12 +62,13 @@ function stepsOf(takes: Take[]): Step[] {
 }
 
 /** A preview as an animation: the fork's journal step by step, and then the preview's own word on each disk. */
-export function forecastOf({ title, preview, fork, lostNode }: Rehearsal): Forecast {
-  const { ids, isPartial } = scopeOf(fork, preview, lostNode);
+export function forecastOf({ title, preview, fork }: Rehearsal): Forecast {
+  const { ids, isPartial } = scopeOf(fork, preview);
   const { journal, slice } = fork;
   const seesAttachments = slice.inventory.extentOf(Attachments) !== "unread";
   const recorder = new Recorder(journal, slice.everything(), (object) => ids.has(idOf(object)), { seesAttachments });
-  if (lostNode) recorder.mark(`Node ${lostNode} loses power`, []);
+  const lost = preview.outage?.nodes ?? [];
+  if (lost.length > 0) recorder.mark(`Node ${listed(lost)} ${lost.length > 1 ? "lose" : "loses"} power`, []);
   recorder.catchUp(futureMatters(fork, ids) ? undefined : "later");
   const steps = stepsOf(recorder.takes);
 

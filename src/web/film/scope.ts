@@ -13,11 +13,7 @@ const MOST_CARDS = 120;
 const MOST_NODES = 8;
 
 /** The IDs of the objects that a preview is about, the gravest first, up to as many as an eye can follow. */
-export function scopeOf(
-  { slice, journal }: Fork,
-  preview: Verdict,
-  lostNode?: string,
-): { ids: Set<string>; isPartial: boolean } {
+export function scopeOf({ slice, journal }: Fork, preview: Verdict): { ids: Set<string>; isPartial: boolean } {
   const everLived = new Map(
     [...journal.entries.map(({ object }) => object), ...slice.everything()].map((object) => [idOf(object), object]),
   );
@@ -27,7 +23,7 @@ export function scopeOf(
   const written = journal.entries.filter(({ byUser }) => byUser).map(({ object }) => object);
   const named = (kind: string): string[] =>
     written.filter((object) => object.kind === kind).map(({ metadata }) => metadata.name);
-  const [nodes, namespaces] = [[...(lostNode ? [lostNode] : []), ...named(Nodes.kind)], named(Namespaces.kind)];
+  const [nodes, namespaces] = [[...(preview.outage?.nodes ?? []), ...named(Nodes.kind)], named(Namespaces.kind)];
   const cards = [...graph.cards.values()];
   const seeds = [
     ...preview.volumes.map(({ disk }) => diskCardId(disk)),

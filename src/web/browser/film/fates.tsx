@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { downtimesOf, sentenceOf } from "../../../report/outage.js";
 import { nameOf, sizeOf, wayBackOf } from "../../../report/wording.js";
 import { type AnyFate, allOf, type Fate, isGrave, type Verdict } from "../../../verdict/verdict.js";
 import { shortened } from "../../map/names.js";
@@ -83,11 +84,12 @@ function FateList({ volumes, snapshots, data }: Verdict["anyway"]): JSX.Element 
 
 /** All that `stowage plan` prints. */
 export function Fates({ preview }: { preview: Verdict }): JSX.Element {
-  const { doubts, warnings, limits, reliedOn, anyway } = preview;
+  const { doubts, warnings, limits, reliedOn, anyway, outage } = preview;
   return (
     <>
       <FateList {...preview} />
       {allOf(preview).length + doubts.length === 0 && <p>No disk changes its state because of this.</p>}
+      <Lines title="What is down" lines={(outage ? downtimesOf(outage) : []).map(sentenceOf)} />
       <Lines title="Warnings" lines={warnings.map(({ message }) => message)} />
       <Lines title="What this preview cannot tell" lines={limits} />
       <Lines title="Relied on" lines={reliedOn} />
