@@ -4,7 +4,8 @@ import { type Action, type AssessOptions, assess } from "../verdict/assess.js";
 import type { Fork } from "../verdict/fork/fork.js";
 import { answerOf, type Verdict } from "../verdict/verdict.js";
 import { commandDoubts } from "./command/doubts.js";
-import { type CommandRun, type RunOptions, runAgainst } from "./command/session.js";
+import { type RunOptions, runAgainst } from "./command/run.js";
+import type { CommandRun } from "./command/session.js";
 import type { VettedCommand } from "./command/vet.js";
 
 /** The verdict on one change. */

@@ -4,18 +4,19 @@ import { UserError } from "../kube/errors.js";
 import { aimOf } from "../remote/aim.js";
 import { commandDoor } from "./plan/command.js";
 import type { Door, PlanFlags, Previewed } from "./plan/door.js";
+import { loseDoor } from "./plan/lose.js";
 import { REPORTS } from "./plan/reports.js";
+import { scriptDoor } from "./plan/script.js";
 import { withInventory } from "./read-cluster.js";
 import { withClusterFlags, withDescribeFlag } from "./service.js";
 
-const DOORS: Door[] = [
-  // The first is the one that needs no flag.
-  commandDoor,
-];
+const DOORS: Door[] = [commandDoor, scriptDoor, loseDoor];
 
 function doorFor(words: string[], flags: PlanFlags): Door {
   const isGiven = (option: Option): boolean => option.attributeName() in flags;
-  const [door, second] = DOORS.filter(({ flag }) => (flag ? isGiven(flag) : words.length > 0));
+  const flagged = DOORS.filter(({ flag }) => flag && isGiven(flag));
+  const isCommand = words.length > 0 && !flagged.some(({ takesWords }) => takesWords);
+  const [door, second] = [...flagged, ...(isCommand ? [commandDoor] : [])];
   if (!door) throw new UserError(`say what to preview: ${DOORS.map(({ usage }) => usage).join(", or ")}`);
   if (second) throw new UserError(`a preview takes ${door.usage} or ${second.usage}, not both`);
   for (const { options = [], usage } of DOORS) {

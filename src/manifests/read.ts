@@ -70,13 +70,21 @@ async function readText(input: AsyncIterable<Buffer>, sourceName: string): Promi
   return decoderFor(bytes).decode(bytes);
 }
 
+/** A file's text, or that of standard input for "-". */
+export async function readTextFile(path: string, mostBytes = MAX_TEXT_BYTES): Promise<string> {
+  const sourceName = sourceNameOf(path);
+  try {
+    if (path !== "-" && (await stat(path)).size > mostBytes)
+      throw new UserError(`${path}: it is larger than ${mostBytes / 2 ** 20} MiB`);
+    return await readText(path === "-" ? process.stdin : createReadStream(path), sourceName);
+  } catch (error) {
+    throw unreadable(error, sourceName);
+  }
+}
+
 /** The documents of a file that holds settings, not objects. */
 export async function readDocuments(path: string): Promise<unknown[]> {
-  try {
-    return parseDocuments(await readText(createReadStream(path), path), path);
-  } catch (error) {
-    throw unreadable(error, path);
-  }
+  return parseDocuments(await readTextFile(path), path);
 }
 
 /** Reads a file, the .yaml, .yml and .json files of a directory in order of name, or standard input for "-". */

@@ -14,7 +14,7 @@ import type { VettedCommand } from "./vet.js";
 
 /* What a command might have done besides, had each of its requests been answered as the real cluster would. */
 
-const READING_VERBS =
+export const READING_VERBS =
   "api-resources api-versions describe explain get version wait hist history list ls status template".split(" ");
 const RELEASE_NAME = "meta.helm.sh/release-name";
 const VALUE_FLAGS = /^(-f|--values|--set(-\w+)?)$/;
@@ -108,22 +108,26 @@ async function scopeOfUnread(subject: Subject, evidence: Evidence): Promise<Scop
   return place ? { namespaces: [place], isBlind: true } : "cluster";
 }
 
+/** For a request that the fork could not answer as the real cluster would. */
+export async function unreadDoubt(asker: string, subject: Subject, evidence: Evidence): Promise<Doubt> {
+  const { kind, name, namespace } = subject;
+  const lacking = evidence.inventory.server ? "which could not be read" : "which the file may lack";
+  const what = name
+    ? `${kind.kind} ${keyFor(namespace, name)}`
+    : `the ${kind.plural}${namespace ? ` of ${namespace}` : ""}`;
+  return { why: `${asker} asks for ${what}, ${lacking}`, scope: await scopeOfUnread(subject, evidence) };
+}
+
 async function unansweredDoubts(
   command: VettedCommand,
   { unanswered }: CommandRun,
   evidence: Evidence,
 ): Promise<Doubt[]> {
-  if (READING_VERBS.includes(command.verb)) return [];
-  const lacking = evidence.inventory.server ? "which could not be read" : "which the file may lack";
   const doubts = unanswered.map(async (subject): Promise<Doubt[]> => {
-    const { kind, name, namespace } = subject;
     if (isReleaseList(subject)) return releaseDoubts(subject, command, evidence);
     // Helm writes only to what its manifests name. Its other lists are for waiting.
-    if (!name && command.tool === "helm") return [];
-    const what = name
-      ? `${kind.kind} ${keyFor(namespace, name)}`
-      : `the ${kind.plural}${namespace ? ` of ${namespace}` : ""}`;
-    return [{ why: `the command asks for ${what}, ${lacking}`, scope: await scopeOfUnread(subject, evidence) }];
+    if (!subject.name && command.tool === "helm") return [];
+    return [await unreadDoubt("the command", subject, evidence)];
   });
   return (await Promise.all(doubts)).flat();
 }
@@ -147,10 +151,29 @@ function cutShortDoubts(command: VettedCommand, run: CommandRun, { fork, invento
   ];
 }
 
-export async function commandDoubts(command: VettedCommand, run: CommandRun, evidence: Evidence): Promise<Doubt[]> {
+/** A wrapper may hide that it failed, and then all would seem untouched. */
+function confinementDoubts({ tool, verb, flags }: VettedCommand, { confined, exitCode }: CommandRun): Doubt[] {
+  if (confined?.strayed) {
+    const why = `${tool} ran in a sandbox, as a wrapper or for its post-renderer, and tried to reach something other than the fork`;
+    return [{ why }];
+  }
+  const needsNoCluster = READING_VERBS.includes(verb) || flags.some((flag) => /^--(dry-run|local)$/.test(flag));
+  return confined?.wasSilent && exitCode === 0 && !needsNoCluster
+    ? [{ why: `the program named ${tool} is a wrapper, and asked nothing of the fork` }]
+    : [];
+}
+
+/** What a command only reads costs nothing, unless it `isHeeded` by a script. */
+export async function commandDoubts(
+  command: VettedCommand,
+  run: CommandRun,
+  evidence: Evidence,
+  isHeeded = false,
+): Promise<Doubt[]> {
   return [
-    ...(await unansweredDoubts(command, run, evidence)),
+    ...(READING_VERBS.includes(command.verb) && !isHeeded ? [] : await unansweredDoubts(command, run, evidence)),
     ...hiddenValueDoubts(command, evidence),
     ...cutShortDoubts(command, run, evidence),
+    ...confinementDoubts(command, run),
   ];
 }

@@ -25,11 +25,15 @@ interface Flag {
   value: string | undefined;
 }
 
-function parse(
-  typed: string[],
-  grammar: Grammar,
-  tool: string,
-): { positionals: string[]; flags: Flag[]; tail: string[] } {
+interface Parsed {
+  positionals: string[];
+  flags: Flag[];
+  tail: string[];
+}
+
+/** Unless it `isStrict`, an unknown flag is taken to have no value. */
+function parse(typed: string[], tool: VettedCommand["tool"], isStrict: boolean): Parsed {
+  const grammar = GRAMMARS[tool];
   const rest = [...typed];
   const positionals: string[] = [];
   const flags: Flag[] = [];
@@ -37,13 +41,13 @@ function parse(
   const take = (name: string, known: string[], attached: string | undefined): void => {
     const bare = name.replace(/^--?/, "");
     const needsValue = known.includes(`${bare}=`);
-    if (!needsValue && (bare.endsWith("=") || !known.includes(bare))) {
+    if (isStrict && !needsValue && (bare.endsWith("=") || !known.includes(bare))) {
       throw new UserError(
         `a preview does not take ${tool}'s flag ${name}: it allows only flags that are known to keep ${tool} on the fork`,
       );
     }
     const value = attached ?? (needsValue ? rest.shift() : undefined);
-    if (needsValue && !value) throw new UserError(`${name} needs a value`);
+    if (isStrict && needsValue && !value) throw new UserError(`${name} needs a value`);
     flags.push({ name, value });
   };
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
@@ -93,8 +97,8 @@ export function vet([file = "", ...typed]: string[], env: NodeJS.ProcessEnv = pr
       `a preview runs kubectl or helm, not "${file}"; write: stowage plan -- kubectl delete pvc data`,
     );
   const grammar = GRAMMARS[tool];
-  const { positionals, flags, tail } = parse(typed, grammar, tool);
-  const [verb = "", subcommand] = positionals;
+  const parsed = parse(typed, tool, true);
+  const [verb = "", subcommand] = parsed.positionals;
   const subcommands = Object.hasOwn(grammar.commands, verb) ? grammar.commands[verb] : undefined;
   if (!subcommands)
     throw new UserError(
@@ -106,6 +110,18 @@ export function vet([file = "", ...typed]: string[], env: NodeJS.ProcessEnv = pr
   if (tool === "helm" && !/^((secret|configmap)s?)?$/.test(env.HELM_DRIVER ?? "")) {
     throw new UserError(`a preview cannot fork releases that HELM_DRIVER=${env.HELM_DRIVER} keeps outside the cluster`);
   }
+  return commandOf(tool, file, parsed, env);
+}
+
+/** What a command is about, where a sandbox makes vetting needless. It is not for running. */
+export function describeCommand([file = "", ...typed]: string[], env: NodeJS.ProcessEnv): VettedCommand {
+  const tool = file === "helm" ? file : "kubectl";
+  return commandOf(tool, file, parse(typed, tool, false), env);
+}
+
+function commandOf(tool: VettedCommand["tool"], file: string, parsed: Parsed, env: NodeJS.ProcessEnv): VettedCommand {
+  const { positionals, flags, tail } = parsed;
+  const [grammar, [verb = ""]] = [GRAMMARS[tool], positionals];
   const given = (...names: string[]): string | undefined => flags.findLast(({ name }) => names.includes(name))?.value;
   const passed = flags.filter(({ name }) => !Object.hasOwn(grammar.aiming, name.slice(2)));
   const forced = flags.some(({ name }) => name === "--force" || name === "--prune");

@@ -6,7 +6,7 @@ import { UserError } from "../../kube/errors.js";
 export interface Mounts {
   /** Files and folders to show read-only, each at its own path. One that does not exist is left out. */
   readable?: string[];
-  /** Folders of ours that it may write, each at its own path or at `at`. Never give one of the user's. */
+  /** Files and folders of ours that it may write, each at its own path or at `at`. Never give one of the user's. */
   scratch?: (string | { folder: string; at: string })[];
   /** Folders within the readable ones that are to look empty. */
   hidden?: string[];
@@ -21,7 +21,12 @@ const SYSTEM_FILES = ["alternatives", "ld.so.cache", "passwd", "group", "hosts",
   (name) => `/etc/${name}`,
 );
 
-function isProgram(path: string): boolean {
+/** Whether every sandbox sees it. */
+export function isSystemPath(path: string): boolean {
+  return SYSTEM.some((folder) => `${path}/`.startsWith(`${folder}/`));
+}
+
+export function isProgram(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
     return statSync(path).isFile();

@@ -15,6 +15,8 @@ import { Watches } from "./watch.js";
 
 export interface AppOptions {
   token: string;
+  /** Lets a client put a dot and a label after the token, by which a fork tells one command's requests from another's. */
+  takesLabels?: boolean;
   isReady(): boolean;
   /** Mounted at /stowage, behind the token. */
   routes?: Hono;
@@ -30,8 +32,16 @@ export interface AppOptions {
 const VERSION = /^v?(\d+)\.(\d+)/;
 const OPENAPI_V2 = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
 
-export function authenticate(authorization: string | undefined, token: string): void {
-  const given = Buffer.from(authorization?.replace(/^bearer /i, "Bearer ") ?? "");
+export function labelOf(authorization = ""): string {
+  return /\.(.*)$/.exec(authorization)?.[1] ?? "";
+}
+
+export function authenticate(
+  authorization = "",
+  { token, takesLabels }: Pick<AppOptions, "token" | "takesLabels">,
+): void {
+  const bare = takesLabels ? authorization.replace(/\..*$/, "") : authorization;
+  const given = Buffer.from(bare.replace(/^bearer /i, "Bearer "));
   const wanted = Buffer.from(`Bearer ${token}`);
   if (given.length !== wanted.length || !timingSafeEqual(given, wanted))
     throw new StatusError(401, "Unauthorized", "Unauthorized");
@@ -40,7 +50,7 @@ export function authenticate(authorization: string | undefined, token: string): 
 /** The Kubernetes API as a function from a Request to a Response. It needs no port. */
 export function createApp(
   { backend }: ApiServer,
-  { token, isReady, routes, around, metrics, gitVersion, isListed = () => true }: AppOptions,
+  { token, takesLabels, isReady, routes, around, metrics, gitVersion, isListed = () => true }: AppOptions,
   watches = new Watches(),
 ): Hono {
   const app = new Hono({ strict: false });
@@ -60,7 +70,7 @@ export function createApp(
   });
 
   app.use((c, next) => {
-    authenticate(c.req.header("authorization"), token);
+    authenticate(c.req.header("authorization"), { token, takesLabels });
     return next();
   });
   if (routes) app.post("/stowage/*", checkControlBody).route("/stowage", routes);

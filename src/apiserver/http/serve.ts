@@ -78,12 +78,12 @@ export async function serveApi(api: ApiServer, options: ServeOptions): Promise<S
 
 async function upgrade(
   { backend }: ApiServer,
-  { token, exec }: ServeOptions,
+  { token, takesLabels, exec }: ServeOptions,
   request: IncomingMessage,
   socket: Duplex,
   head: Buffer,
 ): Promise<void> {
-  authenticate(request.headers.authorization, token);
+  authenticate(request.headers.authorization, { token, takesLabels });
   const url = new URL(request.url ?? "/", `https://${LOOPBACK}`);
   const address = addressOf(url.pathname);
   if (address?.plural !== "pods" || address.subresource !== "exec") {

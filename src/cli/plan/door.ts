@@ -39,6 +39,8 @@ export interface Door<Flags = object> {
   usage: string;
   /** The flag that chooses it. The door that has none takes the words after `--`. */
   flag?: Option;
+  /** Whether the words after `--` are its own, and no command to preview. */
+  takesWords?: boolean;
   /** Flags that go only with this door. */
   options?: Option[];
   open(flags: PlanFlags & Flags, words: string[]): Promise<Change>;

@@ -1,0 +1,88 @@
+import { shellWord } from "../../kube/shell.js";
+import { COUNTER_FILES } from "../sandbox/network-counters.js";
+
+/*
+ * What runs inside the sandbox to tell us what a script is doing. It is there to explain, not to confine: a script
+ * that goes round it still reaches nothing but the fork.
+ */
+
+export const OUR_FOLDER = "/run/stowage/script";
+
+export interface Wiring {
+  bash: string;
+  script: string;
+  controlPort: number;
+  token: string;
+}
+
+/** Every Bash reads it first. A message is a count and that many fields, and its answer is one line. */
+function prelude({ script, controlPort, token }: Wiring): string {
+  return `
+stowage_open() {
+  local file counters=
+  for file in ${COUNTER_FILES}; do [[ ! -r $file ]] || counters+=$(<"$file")$'\\n'; done
+  exec {stowage_fd}<>/dev/tcp/127.0.0.1/${controlPort}
+  printf '%s\\0' $(($# + 3)) ${token} "\${STOWAGE_LINE:-0}" "$counters" "$@" >&"$stowage_fd"
+  IFS= builtin read -r stowage_reply <&"$stowage_fd"
+}
+stowage_tell() { stowage_open "$@"; exec {stowage_fd}>&-; }
+command_not_found_handle() { echo "$1: command not found" >&2; stowage_tell failed "$1" 127; return 127; }
+read() {
+  builtin read "$@" && return
+  [[ ! /dev/stdin -ef /proc/\${STOWAGE_TOP:-}/fd/0 ]] || stowage_tell asked
+  return 1
+}
+export STOWAGE_LINE
+set -T
+trap ${shellWord(`[[ \${BASH_SOURCE[0]:-} != ${shellWord(script)} ]] || STOWAGE_LINE=$LINENO`)} DEBUG
+`;
+}
+
+/** Stands in for a program under that program's name. */
+function shim({ bash }: Wiring): string {
+  return `#!${bash}
+. ${OUR_FOLDER}/prelude
+name=\${0##*/}
+real=${OUR_FOLDER}/real/$name
+case $name in
+  sleep) stowage_tell sleep "$@" ;;
+  kubectl | helm)
+    [[ /dev/stdout -ef /proc/\${STOWAGE_TOP:-}/fd/1 ]] && output=shown || output=kept
+    stowage_open begin "$name" $output "$@"
+    [[ $stowage_reply != skip ]] || exit 0
+    export STOWAGE_COMMAND=$stowage_reply
+    "$real" "$@" <&0 &
+    pid=$!
+    { builtin read -r _ <&"$stowage_fd" && kill -KILL $pid; } &>/dev/null &
+    wait $pid 2>/dev/null
+    stowage_tell end "$STOWAGE_COMMAND" $?
+    exit "$stowage_reply" ;;
+  *)
+    "$real" "$@" && exit
+    status=$?
+    stowage_tell failed "$name" $status
+    exit $status ;;
+esac
+`;
+}
+
+/** A credential plugin, by which each request says which command and line it is from. */
+function credential({ token }: Wiring): string {
+  const reply = { apiVersion: "client.authentication.k8s.io/v1", kind: "ExecCredential", status: { token: "%s" } };
+  return `#!/bin/sh\nprintf '${JSON.stringify(reply)}' "${token}.\${STOWAGE_LINE:-0}-\${STOWAGE_COMMAND:-}"\n`;
+}
+
+/** The script gets real pipes, since /dev/stderr cannot be opened on a socket. The last also waits for its background jobs. */
+function main({ bash, script }: Wiring): string {
+  return `#!${bash}
+{ export STOWAGE_TOP=$BASHPID; ${shellWord(bash)} ${shellWord(script)} "$@"; exit; } < <(/bin/cat 2>/dev/null) 2>&1 | /bin/cat
+status=\${PIPESTATUS[0]}
+stowage_tell finished
+exit "$status"
+`;
+}
+
+/** By name, the files of `OUR_FOLDER`. */
+export function shellFiles(wiring: Wiring): Record<string, string> {
+  return { prelude: prelude(wiring), shim: shim(wiring), credential: credential(wiring), main: main(wiring) };
+}
