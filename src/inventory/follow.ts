@@ -2,6 +2,7 @@ import type { Change, Cluster } from "../kube/cluster.js";
 import { messageOf } from "../kube/errors.js";
 import { type Kind, resourceOf } from "../kube/kinds.js";
 import type { Log } from "../kube/log.js";
+import type { KubeObject } from "../kube/objects.js";
 import { hasReason } from "../kube/status.js";
 import { RemoteCluster } from "../remote/remote-cluster.js";
 import { type Inventory, trimming } from "./inventory.js";
@@ -13,6 +14,10 @@ const RETRY_FAILED_MS = 2000;
 export interface FollowOptions {
   onChange?(): void;
   log?: Log;
+  /** The inventory to keep current. By default, one that asks the cluster for whatever is not followed. */
+  inventory?: Inventory;
+  /** What is kept of each object of a remote cluster. By default, its trimmed form. */
+  keep?(object: KubeObject): KubeObject;
 }
 
 /** Keeps one inventory current from watches. A kind is unread until it is listed, and while its watch fails. */
@@ -28,12 +33,12 @@ export class Following {
     cluster: Cluster,
     private readonly options: FollowOptions = {},
   ) {
-    this.inventory = blankInventoryOn(cluster);
+    this.inventory = options.inventory ?? blankInventoryOn(cluster);
     const onHealth = (kind: Kind, current: boolean): void => this.mark(kind, current);
     // The objects of a cluster in this process are shared, so a trimmed copy would only add to them.
     this.source =
       cluster instanceof RemoteCluster
-        ? new RemoteCluster(cluster.connection, { log: options.log, keep: trimming, onHealth })
+        ? new RemoteCluster(cluster.connection, { log: options.log, keep: options.keep ?? trimming, onHealth })
         : cluster;
   }
 

@@ -14,16 +14,19 @@ export interface Installation {
 const KINDS: Kind[] = [Deployments, StatefulSets, DaemonSets];
 const inOrder = new Intl.Collator("en", { numeric: true });
 
-export async function installationsOf({ images }: Tool, inventory: Inventory): Promise<Installation[]> {
-  if (images.length === 0) return [];
+/** One for each container of the workload that runs the tool. */
+export function installationsIn(workload: KubeObject, { images }: Tool): Installation[] {
+  return (templateSpecOf(workload)?.containers ?? []).flatMap(({ image = "" }) => {
+    const [, name = "", tag = ""] = /^(.*?)(?::([^:/@]*))?(?:@.*)?$/.exec(image) ?? [];
+    const isIts = images.some((pattern) => matchesGlob(pattern, name) || matchesGlob(`*/${pattern}`, name));
+    return isIts ? { workload, version: /^v?(\d+(?:\.\d+){1,2})/.exec(tag)?.[1] } : [];
+  });
+}
+
+export async function installationsOf(tool: Tool, inventory: Inventory): Promise<Installation[]> {
+  if (tool.images.length === 0) return [];
   await inventory.read(KINDS, undefined, { orByNamespace: false });
-  return KINDS.flatMap((kind) => inventory.view.all(kind)).flatMap((workload) =>
-    (templateSpecOf(workload)?.containers ?? []).flatMap(({ image = "" }) => {
-      const [, name = "", tag = ""] = /^(.*?)(?::([^:/@]*))?(?:@.*)?$/.exec(image) ?? [];
-      const isIts = images.some((pattern) => matchesGlob(pattern, name) || matchesGlob(`*/${pattern}`, name));
-      return isIts ? { workload, version: /^v?(\d+(?:\.\d+){1,2})/.exec(tag)?.[1] } : [];
-    }),
-  );
+  return KINDS.flatMap((kind) => inventory.view.all(kind)).flatMap((workload) => installationsIn(workload, tool));
 }
 
 /** A version that cannot be told is taken to be covered. */

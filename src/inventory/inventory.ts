@@ -78,6 +78,11 @@ export function isTrimmed(object: KubeObject): boolean {
   return AGAIN in object;
 }
 
+/** The whole object, if a trimmed one carries the way to it. */
+export function untrimmed<T extends KubeObject>(object: T): T {
+  return ((object as Trimmed)[AGAIN]?.() as T | undefined) ?? object;
+}
+
 function selectionId(kind: Kind, { namespace, labelSelector, fieldSelector }: Selection): string {
   return JSON.stringify([groupKindOf(kind), namespace, labelSelector, fieldSelector]);
 }
@@ -250,7 +255,7 @@ export class Inventory {
   /** The same objects, untrimmed. One that has left a live cluster since it was listed is left out. */
   async whole<T extends KubeObject>(objects: readonly T[]): Promise<T[]> {
     const { server } = this;
-    if (!server) return objects.map((object) => ((object as Trimmed)[AGAIN]?.() as T | undefined) ?? object);
+    if (!server) return objects.map(untrimmed);
     const current = (object: KubeObject): KubeObject | undefined => this.cache.get(this.kindOf(object), keyOf(object));
     const groups = new Map<string, KubeObject[]>();
     for (const object of objects.flatMap((object) => current(object) ?? []).filter(isTrimmed)) {
@@ -281,7 +286,8 @@ export class Inventory {
     this.server?.close();
   }
 
-  private learn(apis: Facts["apis"]): void {
+  /** Takes in what the server now serves. */
+  learn(apis: Facts["apis"]): void {
     if (!apis) return;
     this.facts.apis = apis;
     this.listedKinds = new Set(apis.resources.map(groupKindOf));

@@ -119,6 +119,11 @@ export const MutatingWebhooks = clusterWide(
   "MutatingWebhookConfiguration",
   "mutatingwebhookconfigurations",
 );
+export const ValidatingWebhooks = clusterWide(
+  "admissionregistration.k8s.io/v1",
+  "ValidatingWebhookConfiguration",
+  "validatingwebhookconfigurations",
+);
 export const MutatingPolicies = clusterWide(
   "admissionregistration.k8s.io/v1",
   "MutatingAdmissionPolicy",

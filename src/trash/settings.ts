@@ -42,7 +42,7 @@ export function finalTimeFor(home: Home, record: TrashRecord, options: TrashOpti
 }
 
 /** A StatefulSet's claim belongs to its pod too when the set scales down, but its name ends in the pod's. */
-function isEphemeral(claim: KubeObject): boolean {
+export function isEphemeral(claim: KubeObject): boolean {
   const owner = controllerOf(claim);
   const { name } = claim.metadata;
   return owner?.kind === "Pod" && name.startsWith(`${owner.name}-`) && !name.endsWith(`-${owner.name}`);

@@ -1,7 +1,8 @@
 import { once } from "node:events";
-import type { IncomingMessage, ServerResponse } from "node:http";
-import { createServer, type Server } from "node:https";
+import { createServer as createPlainServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer } from "node:https";
 import type { Credential } from "../kube/certificate.js";
+import type { DeleteOptions } from "../kube/cluster.js";
 import { messageOf, UserError } from "../kube/errors.js";
 import { isRecord } from "../kube/json.js";
 import type { Log } from "../kube/log.js";
@@ -11,28 +12,41 @@ import type { KubeObject } from "../kube/objects.js";
 export interface AdmissionRequest {
   uid: string;
   operation: "CREATE" | "UPDATE" | "DELETE" | "CONNECT";
+  resource?: { group: string; version: string; resource: string };
   subResource?: string;
-  userInfo?: { username?: string };
-  options?: { fieldManager?: string };
+  /** Empty for each object of a collection that is deleted. */
+  name?: string;
+  namespace?: string;
+  userInfo?: { username?: string; groups?: string[] };
+  dryRun?: boolean;
+  options?: (DeleteOptions & { fieldManager?: string; orphanDependents?: boolean }) | null;
   object?: KubeObject | null;
   oldObject?: KubeObject | null;
 }
 
 export interface AdmissionAnswer {
   allowed: boolean;
-  status?: { code: number; message: string };
+  status?: { code: number; reason?: string; message: string };
   warnings?: string[];
   /** A JSON patch. */
   patch?: object[];
 }
 
-export type Reviewer = (request: AdmissionRequest) => Promise<AdmissionAnswer>;
+/** `timeoutMs` is how long the API server said that it would wait. */
+export type Reviewer = (request: AdmissionRequest, timeoutMs?: number) => Promise<AdmissionAnswer>;
+
+/** Plain text, such as that of a probe. */
+export type Page = () => Promise<{ status: number; text: string }>;
 
 export interface WebhookOptions {
   address?: string;
   port: number;
   /** By path, such as "/mutate". */
   reviewers: Record<string, Reviewer>;
+  /** By path, what a GET is answered with. */
+  pages?: Record<string, Page>;
+  /** Serves HTTP, for a proxy that ends the TLS. */
+  isPlain?: boolean;
   log: Log;
 }
 
@@ -64,7 +78,8 @@ async function requestIn(message: IncomingMessage): Promise<AdmissionRequest | u
 async function answer(reviewer: Reviewer, message: IncomingMessage, reply: ServerResponse): Promise<void> {
   const request = await requestIn(message);
   if (!request) return void reply.writeHead(400).end("the body is not an AdmissionReview\n");
-  const { patch, ...rest } = await reviewer(request);
+  const seconds = /[?&]timeout=(\d+)s/.exec(message.url ?? "")?.[1];
+  const { patch, ...rest } = await reviewer(request, seconds ? Number(seconds) * 1000 : undefined);
   const change = patch?.length && {
     patchType: "JSONPatch",
     patch: Buffer.from(JSON.stringify(patch)).toString("base64"),
@@ -74,17 +89,27 @@ async function answer(reviewer: Reviewer, message: IncomingMessage, reply: Serve
   reply.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response }));
 }
 
+async function show(page: Page, reply: ServerResponse): Promise<void> {
+  const { status, text } = await page();
+  reply.writeHead(status, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }).end(text);
+}
+
 /** Serves admission webhooks. A reviewer that throws gives a 500, so the webhook's failurePolicy decides. */
-export async function serveWebhooks({ address, port, reviewers, log }: WebhookOptions): Promise<WebhookServer> {
-  const server: Server = createServer((message, reply) => {
+export async function serveWebhooks(options: WebhookOptions): Promise<WebhookServer> {
+  const { address, port, reviewers, pages = {}, isPlain, log } = options;
+  const serve = (message: IncomingMessage, reply: ServerResponse): void => {
     const path = message.url?.split("?")[0] ?? "";
     const reviewer = message.method === "POST" && Object.hasOwn(reviewers, path) ? reviewers[path] : undefined;
-    if (!reviewer) return void reply.writeHead(404).end("not found\n");
-    answer(reviewer, message, reply).catch((error) => {
+    const page = message.method === "GET" && Object.hasOwn(pages, path) ? pages[path] : undefined;
+    const served = reviewer ? answer(reviewer, message, reply) : page && show(page, reply);
+    if (!served) return void reply.writeHead(404).end("not found\n");
+    served.catch((error) => {
       log.warn({ path, error: messageOf(error) }, "a request could not be reviewed");
       reply.writeHead(500).end("the request could not be reviewed\n");
     });
-  });
+  };
+  const secure = isPlain ? undefined : createServer(serve);
+  const server = secure ?? createPlainServer(serve);
   // Longer than the API server keeps an idle connection, or it would now and then write to one that is closing.
   server.keepAliveTimeout = 120_000;
   try {
@@ -94,7 +119,7 @@ export async function serveWebhooks({ address, port, reviewers, log }: WebhookOp
   }
   return {
     port: (server.address() as { port: number }).port,
-    use: (credential) => server.setSecureContext(credential),
+    use: (credential) => secure?.setSecureContext(credential),
     close() {
       server.close();
       server.closeAllConnections();
