@@ -14,6 +14,9 @@ import { Connection } from "../src/remote/connection.js";
 import { loadTarget } from "../src/remote/kubeconfig.js";
 import { RemoteCluster } from "../src/remote/remote-cluster.js";
 
+/** An API server reads all that etcd holds before it is ready. */
+const LONGEST_START_MS = 1_200_000;
+
 /** A durable cluster on loopback, launched on an empty directory. */
 export interface Contender {
   kubeconfig: string;
@@ -33,7 +36,7 @@ export async function until(what: string, holds: () => boolean | Promise<boolean
   }
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const server = createServer();
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
@@ -43,11 +46,14 @@ async function freePort(): Promise<number> {
 
 async function becomesReady(kubeconfig: string): Promise<void> {
   const connection = new Connection(loadTarget({ kubeconfig }));
-  await until("/readyz", () =>
-    connection.raw({ path: "/readyz" }).then(
-      (response) => response.resume().statusCode === 200,
-      () => false,
-    ),
+  await until(
+    "/readyz",
+    () =>
+      connection.raw({ path: "/readyz" }).then(
+        (response) => response.resume().statusCode === 200,
+        () => false,
+      ),
+    LONGEST_START_MS,
   );
   connection.close();
 }
@@ -103,6 +109,7 @@ export function launchKubernetes({
   controllers = true,
   extraFlags = [] as string[],
   controllerFlags = [] as string[],
+  fillEtcd = async (_url: string): Promise<void> => {},
 } = {}): Promise<Contender> {
   return contend(async (folder) => {
     const [etcdPort, peerPort, port] = [await freePort(), await freePort(), await freePort()];
@@ -139,8 +146,10 @@ export function launchKubernetes({
         `--listen-client-urls=${etcd}`,
         `--advertise-client-urls=${etcd}`,
         `--listen-peer-urls=http://127.0.0.1:${peerPort}`,
+        `--quota-backend-bytes=${8 * 2 ** 30}`,
       ]);
       await until("etcd", () => answersOn(etcdPort));
+      await fillEtcd(etcd);
       start("kube-apiserver", [...serverFlags, ...extraFlags]);
       await becomesReady(kubeconfig);
       if (!controllers) return;

@@ -1,9 +1,10 @@
 import { availableParallelism, cpus } from "node:os";
-import { CONTROL_PLANE, KUBECTL, requirePrograms } from "../tools/programs.js";
+import { CONTROL_PLANE, HELM, KUBECTL, requirePrograms } from "../tools/programs.js";
 import { costToBind, firstBound, secondsToReopen } from "./binding.js";
 import { footprintsUnderChurn } from "./churn.js";
 import { launchKubernetes, launchStowage } from "./contenders.js";
 import { doctorAgainstParsing } from "./doctor.js";
+import { guardAtTwoSizes } from "./guard.js";
 import { millisecondsPerReplica, secondsToStart } from "./library.js";
 import { costOfPreviewFromFile, secondsToPreviewLive } from "./plan.js";
 import { median, repeat, report } from "./report.js";
@@ -125,6 +126,7 @@ const RACES: Record<string, () => Promise<void>> = {
   files: largeFiles,
   live: oneNamespaceOfMany,
   slices: assessAtTwoSizes,
+  guard: guardAtTwoSizes,
 
   async replicas() {
     // Warmed up first, or the smaller set would be charged for compiling the code.
@@ -146,6 +148,6 @@ if (unknown) {
   console.error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(RACES).join(", ")}.`);
   process.exit(1);
 }
-requirePrograms([KUBECTL, ...CONTROL_PLANE]);
+requirePrograms([KUBECTL, HELM, ...CONTROL_PLANE]);
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);
 for (const name of chosen) await RACES[name]?.();

@@ -1,5 +1,5 @@
 # For `promtool test rules`. Each alert has series on which it must fire, beside series on which it must not.
-rule_files: [../charts/stowage/monitoring/alerts.yaml]
+rule_files: [../charts/stowage/monitoring/alerts.yaml, ../charts/stowage-protect/monitoring/guard-alerts.yaml]
 tests:
   - name: a claim that stays Pending, unless it waits for its first consumer
     interval: 1m
@@ -136,3 +136,38 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: c}
             exp_annotations: {summary: Stowage cannot tell whether 2 claims in namespace c have a recent backup. Run stowage inventory.}
+
+  - name: a guard that fails open, falls behind, and then stops
+    interval: 1m
+    input_series:
+      - {series: 'stowage_guard_ready{mode="deny"}', values: 1x20 0x20}
+      - {series: stowage_guard_behind, values: 0x5 1x15}
+      - {series: 'stowage_guard_failed_open_total{reason="timeout"}', values: 0x5 1x15}
+      - {series: 'stowage_guard_failed_open_total{reason="not-ready"}', values: 0+1x20}
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="data.guard.stowage"}', values: 0x20 0+1x20}
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="other"}', values: 0+1x40}
+    alert_rule_test:
+      - {alertname: StowageGuardFailingOpen, eval_time: 4m, exp_alerts: []}
+      - {alertname: StowageGuardBehind, eval_time: 8m, exp_alerts: []}
+      - {alertname: StowageGuardDown, eval_time: 20m, exp_alerts: []}
+      - {alertname: StowageGuardUnreachable, eval_time: 20m, exp_alerts: []}
+      - alertname: StowageGuardFailingOpen
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: timeout}
+            exp_annotations: {summary: The guard let requests through unchecked (timeout). Its log names them.}
+      - alertname: StowageGuardBehind
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A watch of the guard's is failing, so it judges by an old copy of the cluster."}
+      - alertname: StowageGuardDown
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "No guard is ready, so every request passes unchecked."}
+      - alertname: StowageGuardUnreachable
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The API server gets no answer from the guard, and lets requests through unchecked."}

@@ -15,6 +15,28 @@ trash:
   resources:
     requests: {cpu: 10m, memory: 128Mi}
 
+guard:
+  enabled: true
+  # With "warn" it refuses nothing, and says what it would have refused.
+  mode: deny
+  # An older snapshot or backup is no way back.
+  wayBackWithin: 26h
+  # How long the API server waits before it lets a request through unchecked.
+  timeoutSeconds: 10
+  # Besides the release's own.
+  skipNamespaces: []
+  # Such as "system:serviceaccount:backup:*".
+  skipUsers: []
+  # Shows the guard each Secret that is changed or deleted, values included, since one may be a disk's only key.
+  secrets: true
+  # The API groups of operators that Stowage does not describe, and your own descriptions by their file names.
+  extraGroups: []
+  descriptions: {}
+  # Enough for 150,000 pods. A smaller cluster uses only what it needs.
+  heapMegabytes: 1200
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+
 logLevel: info
 priorityClassName: ""
 nodeSelector: {}

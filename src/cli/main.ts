@@ -12,6 +12,7 @@ import * as exporting from "./export.js";
 import * as fault from "./fault.js";
 import * as fence from "./fence.js";
 import * as fix from "./fix.js";
+import * as guard from "./guard.js";
 import * as inventory from "./inventory.js";
 import * as metrics from "./metrics.js";
 import * as node from "./node.js";
@@ -49,6 +50,7 @@ for (const command of [
   ui,
   fix,
   trash,
+  guard,
   metrics,
   controllers,
   csi,

@@ -31,3 +31,26 @@ subjects: [{kind: ServiceAccount, name: {{ $.account }}, namespace: {{ $.root.Re
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* What the pods have in common. Takes (list $ ACCOUNT). */}}
+{{- define "protect.pod" -}}
+{{- $values := (first .).Values -}}
+serviceAccountName: {{ last . }}
+priorityClassName: {{ $values.priorityClassName | quote }}
+nodeSelector: {{ toJson $values.nodeSelector }}
+tolerations: {{ toJson $values.tolerations }}
+imagePullSecrets: {{ toJson $values.imagePullSecrets }}
+{{- end }}
+
+{{- define "protect.container" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+ports: [{name: health, containerPort: 8080}, {name: webhook, containerPort: 8443}]
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+  seccompProfile: {type: RuntimeDefault}
+{{- end }}

@@ -18,5 +18,10 @@ metadata:
   name: {{ .Release.Name }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{ toJson $labels }}
-spec: {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+spec:
+  {{- $groups := (.Files.Get "monitoring/alerts.yaml" | fromYaml).groups }}
+  {{- if .Values.guard.enabled }}
+  {{- $groups = concat $groups (.Files.Get "monitoring/guard-alerts.yaml" | fromYaml).groups }}
+  {{- end }}
+  groups: {{- toYaml $groups | nindent 4 }}
 {{- end }}

@@ -28,11 +28,7 @@ spec:
     metadata:
       labels: {{- $selector | nindent 8 }}
     spec:
-      serviceAccountName: {{ $name }}
-      priorityClassName: {{ .Values.priorityClassName | quote }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      {{- include "protect.pod" (list . $name) | nindent 6 }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -41,8 +37,7 @@ spec:
             matchLabels: {{- $selector | nindent 14 }}
       containers:
         - name: trash
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "protect.container" . | nindent 10 }}
           args:
             - controllers
             - --controllers=trash
@@ -55,16 +50,8 @@ spec:
             - --http-endpoint=:8080
             - --log-level={{ .Values.logLevel }}
           env: [{name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
-          ports: [{name: health, containerPort: 8080}, {name: webhook, containerPort: 8443}]
           livenessProbe: {httpGet: {path: /healthz, port: health}, initialDelaySeconds: 10, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: health}, timeoutSeconds: 5}
-          securityContext:
-            runAsNonRoot: true
-            runAsUser: 1000
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-            seccompProfile: {type: RuntimeDefault}
           resources: {{ toJson .Values.trash.resources }}
 {{- if .Values.trash.webhook }}
 ---
