@@ -73,7 +73,8 @@ export interface RunningGuard {
 export async function installGuard({ kubeconfig, client }: Contender, ...values: string[]): Promise<RunningGuard> {
   const folder = dirname(kubeconfig);
   const env = { ...process.env, KUBECONFIG: kubeconfig, HELM_CACHE_HOME: folder, KUBECACHEDIR: folder };
-  const settings = ["trash.webhook=false", ...values].flatMap((value) => ["--set", value]);
+  // The longest timeout, so that a busy machine makes a request slow and not unchecked.
+  const settings = ["trash.webhook=false", "guard.timeoutSeconds=30", ...values].flatMap((value) => ["--set", value]);
   const [port, healthPort] = [await freePort(), await freePort()];
   await client.delete(ValidatingWebhooks, NAME).catch(() => {});
   await run("helm", ["upgrade", "--install", "protect", CHART, "-n", "stowage", "--create-namespace", ...settings], {

@@ -10,6 +10,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { freePort } from "../bench/contenders.js";
 import { KUBERNETES } from "../src/guard/requesters.js";
 import { startCluster } from "../src/index.js";
+import { selfSignedCertificate } from "../src/kube/certificate.js";
 import { builtInTools } from "../src/tools/toolbox.js";
 import { claim, object, storageClass } from "./support/objects.js";
 import { run, scratchFolder } from "./support/processes.js";
@@ -24,6 +25,11 @@ async function serving(kubeconfig, ...flags) {
   const closed = once(child, "close");
   onTestFinished(() => child.kill("SIGKILL") && closed);
   return { port, stop: () => child.kill("SIGTERM") && closed };
+}
+
+async function send(options, body = undefined) {
+  const [reply] = await once(request({ host: "127.0.0.1", agent: false, ...options }).end(body), "response");
+  return { status: reply.statusCode, body: await text(reply) };
 }
 
 function deletionOf(oldObject) {
@@ -49,9 +55,7 @@ describe("stowage guard", () => {
     const { port, stop } = await serving(cluster.kubeconfig, "--webhook-configuration=guard");
     const ask = async (method, path, body = undefined) => {
       const { caBundle } = (await cluster.get("validatingwebhookconfiguration/guard")).webhooks[0].clientConfig;
-      const to = { host: "127.0.0.1", port, servername: "guard.stowage.svc", ca: atob(caBundle), agent: false };
-      const [reply] = await once(request({ ...to, method, path }).end(body), "response");
-      return { status: reply.statusCode, body: await text(reply) };
+      return send({ port, servername: "guard.stowage.svc", ca: atob(caBundle), method, path }, body);
     };
     await eventually(async () => expect(await ask("GET", "/readyz")).toMatchObject({ status: 200 }));
     const { body } = await ask("POST", "/validate?timeout=30s", deletionOf(await cluster.get("pvc/data")));
@@ -59,19 +63,21 @@ describe("stowage guard", () => {
     expect(await stop()).toEqual([0, null]);
   });
 
-  test("fails open while it cannot read the cluster", async () => {
-    const kubeconfig = join(await scratchFolder(), "kubeconfig");
+  test("serves a certificate from files, and fails open while it cannot read the cluster", async () => {
+    const folder = await scratchFolder();
     const clusters = [{ name: "c", cluster: { server: `http://127.0.0.1:${await freePort()}` } }];
     const contexts = [{ name: "c", context: { cluster: "c" } }];
-    await writeFile(kubeconfig, JSON.stringify({ clusters, contexts, "current-context": "c" }));
-    const base = `http://127.0.0.1:${(await serving(kubeconfig)).port}`;
-    await eventually(async () => expect((await fetch(`${base}/readyz`)).status).toBe(503));
-    const reply = await fetch(`${base}/validate`, { method: "POST", body: deletionOf(claim("data")) });
-    expect((await reply.json()).response).toMatchObject({
-      allowed: true,
-      warnings: [expect.stringContaining("not checked")],
-    });
-    expect(await (await fetch(`${base}/metrics`)).text()).toContain('failed_open_total{reason="not-ready"} 1');
+    const files = {
+      ...selfSignedCertificate(),
+      config: JSON.stringify({ clusters, contexts, "current-context": "c" }),
+    };
+    for (const [name, content] of Object.entries(files)) await writeFile(join(folder, name), content);
+    const { port } = await serving(join(folder, "config"), `--tls-cert=${folder}/cert`, `--tls-key=${folder}/key`);
+    const ask = (method, path, body = undefined) => send({ port, ca: files.cert, method, path }, body);
+    await eventually(async () => expect(await ask("GET", "/readyz")).toMatchObject({ status: 503 }));
+    const { response } = JSON.parse((await ask("POST", "/validate", deletionOf(claim("data")))).body);
+    expect(response).toMatchObject({ allowed: true, warnings: [expect.stringContaining("not checked")] });
+    expect((await ask("GET", "/metrics")).body).toContain('failed_open_total{reason="not-ready"} 1');
   });
 
   test.for([

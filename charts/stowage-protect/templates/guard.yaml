@@ -121,7 +121,7 @@ webhooks:
         apiVersions: [v1]
         resources: [persistentvolumes, persistentvolumeclaims, pods, pods/eviction, replicationcontrollers, replicationcontrollers/scale]
         operations: [CREATE, UPDATE]
-      - {apiGroups: [""], apiVersions: [v1], resources: [namespaces, nodes, configmaps, secrets], operations: [UPDATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [namespaces, nodes, services, configmaps, secrets], operations: [UPDATE]}
       - {apiGroups: [apiextensions.k8s.io], apiVersions: [v1], resources: [customresourcedefinitions], operations: [UPDATE]}
       - apiGroups: {{ concat (list "apps" "batch" "autoscaling" "snapshot.storage.k8s.io") $groups | toJson }}
         apiVersions: ["*"]
