@@ -183,7 +183,7 @@ test("a disk that is doomed in any case is not headlined as untouched", async ()
   const summaryOfLosing = async (node) => (await whatIf({ object: `Node/${node}`, do: "lose" })).summary;
   expect(await summaryOfLosing("node-2")).toBe("1 disk doomed (1Gi) with or without this, 0 untouched");
   // The pod that holds the claim is on this one.
-  expect(await summaryOfLosing("node-1")).toBe("1 disk doomed (1Gi), 0 untouched");
+  expect(await summaryOfLosing("node-1")).toBe("1 disk doomed (1Gi), 0 untouched; 1 pod down until someone acts");
 });
 
 test("losing a node never calls a disk safe that only this node can reach", async () => {
