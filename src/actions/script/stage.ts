@@ -15,7 +15,7 @@ const CREDENTIAL = /(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|_KEY|APIKEY|_PWD|CREDENT
 const PASSWORD_IN_URL = /(?<=:\/\/[^/:@\s]*:)[^/@\s]+(?=@)/g;
 /** These name places that the sandbox lacks, or change how the shell starts. */
 const DROPPED =
-  /^(TMPDIR|XDG_\w+|(HTTPS?|ALL|NO)_PROXY|HELM_\w+_(HOME|CACHE|CONFIG)|KUBERNETES_\w+|BASH\w*|SHELLOPTS|ENV_FILE|LD_\w+|NODE_\w*(FD|OPTIONS)|STOWAGE_\w+)$/i;
+  /^(TMPDIR|XDG_\w+|(HTTPS?|ALL|NO)_PROXY|HELM_\w+_(HOME|CACHE|CONFIG)|KUBERNETES_\w+|BASH\w*|SHELLOPTS|ENV_FILE|LD_\w+|NODE_\w*(FD|OPTIONS|CERTS)|STOWAGE_\w+)$/i;
 /** Their status is an answer, or that of a program which they run, so it is no sign of the sandbox. */
 const UNWATCHED = new Set(
   "[ awk bash cmp dash diff egrep env expr false fgrep grep jq nohup pgrep sh test time timeout which xargs yes yq".split(
