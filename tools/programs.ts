@@ -9,7 +9,7 @@ export interface Program {
   wanted: string;
   versionArguments: string[];
   version: RegExp;
-  conda?: string;
+  conda?: string | string[];
   apt?: string;
   brew?: string;
   /** A Debian package whose programs run straight from where it is unpacked, which needs no root. */

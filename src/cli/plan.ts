@@ -7,10 +7,11 @@ import type { Door, PlanFlags, Previewed } from "./plan/door.js";
 import { loseDoor } from "./plan/lose.js";
 import { REPORTS } from "./plan/reports.js";
 import { scriptDoor } from "./plan/script.js";
+import { terraformDoor } from "./plan/terraform.js";
 import { withInventory } from "./read-cluster.js";
 import { withClusterFlags, withDescribeFlag } from "./service.js";
 
-const DOORS: Door[] = [commandDoor, scriptDoor, loseDoor];
+const DOORS: Door[] = [commandDoor, scriptDoor, terraformDoor, loseDoor];
 
 function doorFor(words: string[], flags: PlanFlags): Door {
   const isGiven = (option: Option): boolean => option.attributeName() in flags;

@@ -24,9 +24,12 @@ export function describeWrite(entry: Entry): string {
 
 /** Gives each outcome the parts of the action whose writes are in its chain. */
 export function attribute(outcomes: AnyFate[], journal: Journal): void {
-  const origins = new Map(
-    journal.userWrites.flatMap((entry) => (entry.origin ? [[describeWrite(entry), entry.origin.name]] : [])),
-  );
+  const origins = new Map([
+    ...journal.userWrites.flatMap((entry) =>
+      entry.origin ? [[describeWrite(entry), entry.origin.name] as const] : [],
+    ),
+    ...journal.harms.flatMap(({ origin, cause }) => (origin ? [[cause.rule, origin.name] as const] : [])),
+  ]);
   for (const outcome of outcomes) {
     const names = new Set(outcome.because.flatMap((step) => origins.get(step) ?? []));
     if (names.size > 0) outcome.causedBy = [...names];

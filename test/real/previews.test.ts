@@ -1,18 +1,79 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { cp, mkdir, readFile, writeFile } from "node:fs/promises";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { launchKubernetes } from "../../bench/contenders.js";
 import { newCredentials } from "../../src/embedded/credentials.js";
+import { PROGRAMS_FOLDER } from "../../tools/programs.js";
 import { claim, object, statefulSet, volume } from "../support/manifests.js";
 import { checkPreview, trials } from "../support/preview-trials.js";
 import { clientFor, run, scratchFolder } from "../support/processes.js";
 import { LAB } from "./lab.js";
 
 const CHART = join(import.meta.dirname, "../charts/store");
+
+/** Previews a script, a chart, a Helmfile and a wrapper that hold this server's own address and token, and the other doors. */
+async function previewIntruders(folder, env, { server, token }) {
+  const direct = `--kubeconfig /dev/null --server ${server} --token ${token} --insecure-skip-tls-verify`;
+  const intrude = `kubectl ${direct} delete pvc data --wait=false`;
+  const volumeChange = { actions: ["delete"], before: { metadata: [{ name: "data", namespace: "default" }] } };
+  const releaseChange = { actions: ["delete"], before: { name: "shop", namespace: "default" } };
+  const files = {
+    "chart/templates/look.yaml": `{{ if not (lookup "v1" "PersistentVolumeClaim" "default" "data") }}{{ fail "no claim" }}{{ end }}`,
+    "plugins/intruder/plugin.yaml": JSON.stringify({
+      apiVersion: "v1",
+      type: "postrenderer/v1",
+      name: "intruder",
+      version: "1.0.0",
+      runtime: "subprocess",
+      runtimeConfig: { platformCommand: [{ command: join(folder, "plugins/intruder/render") }] },
+    }),
+    "plugins/intruder/render": `#!/bin/sh\n${intrude} </dev/null >&2\nexec cat\n`,
+    "wrapper/kubectl": `#!/bin/sh\nexec kubectl ${direct} "$@"\n`,
+    "helmfile.yaml": JSON.stringify({
+      releases: [
+        {
+          name: "shop",
+          chart: "./chart",
+          values: [{ uploads: false, hook: { enabled: false } }],
+          hooks: [{ events: ["postsync"], command: "sh", args: ["-c", `${intrude} || true`] }],
+        },
+      ],
+    }),
+    "direct.sh": `${intrude}\nhelm uninstall shop --kube-apiserver ${server} --kube-token ${token}\nkubectl delete pvc data\n`,
+    "helmfile.sh": "helmfile sync\n",
+    "plan.json": JSON.stringify({
+      format_version: "1.2",
+      resource_changes: Object.entries({
+        kubernetes_persistent_volume_claim_v1: volumeChange,
+        helm_release: releaseChange,
+      }).map(([type, change]) => ({ address: `${type}.a`, mode: "managed", type, change })),
+    }),
+  };
+  await cp(CHART, join(folder, "chart"), { recursive: true });
+  for (const [name, text] of Object.entries(files)) {
+    await mkdir(join(folder, name, ".."), { recursive: true });
+    await writeFile(join(folder, name), text, { mode: 0o755 });
+  }
+  const around = { PATH: `${process.env.PATH}:${PROGRAMS_FOLDER}`, HELM_PLUGINS: join(folder, "plugins") };
+  for (const [line, sign] of Object.entries({
+    "--script direct.sh": /line 1: the script tries to reach something other/,
+    "--script helmfile.sh": /has been upgraded.*tries to reach something other/s,
+    "-- helm upgrade shop ./chart --no-hooks --post-renderer intruder": /has been upgraded.*tried to reach/s,
+    "-- wrapper/kubectl delete pvc data": /tried to reach something other/,
+    "--terraform plan.json": /kubernetes_persistent_volume_claim_v1.a deletes/,
+    "--lose node/node-1": /untouched/,
+  })) {
+    const { stdout, stderr } = await run("stowage", ["plan", ...line.split(" ")], {
+      cwd: folder,
+      env: { ...env, ...around },
+    });
+    expect.soft(stderr + stdout, line).toMatch(sign);
+  }
+}
 
 test("under the audit log, a preview makes only get and list requests, and sees only what its user may", async () => {
   const folder = await scratchFolder();
@@ -31,6 +92,7 @@ test("under the audit log, a preview makes only get and list requests, and sees 
   onTestFinished(stop);
   const kubectl = clientFor("kubectl", kubeconfig);
   const items = [volume("v", { claimRef: { namespace: "default", name: "data" } }), claim("data", { volumeName: "v" })];
+  items.push(object("v1", "Node", "node-1"));
   await kubectl.attempt(["create", "-f", "-"], JSON.stringify({ ...object("v1", "List"), items }));
   await kubectl("patch", "pvc/data", "--subresource=status", "-p", '{"status":{"phase":"Bound"}}');
   await clientFor("helm", kubeconfig)("install", "shop", CHART, "--no-hooks");
@@ -82,6 +144,7 @@ test("under the audit log, a preview makes only get and list requests, and sees 
     status: 3,
     stdout: expect.stringContaining("PersistentVolume v could not be read"),
   });
+  await previewIntruders(await scratchFolder(), { KUBECONFIG: kubeconfig }, { server, token });
 
   const requests = (await readFile(log, "utf8"))
     .slice(earlier)

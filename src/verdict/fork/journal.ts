@@ -52,6 +52,8 @@ export interface Harm extends Destruction {
   fate: "destroyed" | "abandoned" | "at-risk";
   /** Patterns for the handles of the snapshots that share the disk's fate, as they do its key, its node or its pool. */
   snapshots?: string[];
+  /** The part of the action that does it, if that makes no request. */
+  origin?: Origin;
 }
 
 /** The loss of data that is on no volume. */

@@ -1,0 +1,5 @@
+class: tf-delete
+enabled: true
+keep: false
+claim: uploads
+note: first
