@@ -14,6 +14,7 @@ import { endpoints } from "./endpoints/endpoints.js";
 import { ephemeralVolumes } from "./ephemeral.js";
 import { garbageCollector, type IsUnread } from "./garbage-collector.js";
 import { jobs } from "./job.js";
+import { modifier } from "./modifier.js";
 import { namespaceDefaults } from "./namespaces/defaults.js";
 import { namespaceDeletion } from "./namespaces/deletion.js";
 import { nodeLifecycle } from "./nodes/node-lifecycle.js";
@@ -49,7 +50,7 @@ export const SIDECAR_CONTROLLERS = {
     provisioner(drivers, { crossNamespace: featureGates.CrossNamespaceVolumeDataSource, ordersNamespace, profile }),
   ],
   attacher: ({ drivers }) => [attacher(drivers)],
-  resizer: ({ drivers }) => [resizer(drivers)],
+  resizer: ({ drivers }) => [resizer(drivers), modifier(drivers)],
   snapshotter: ({ drivers }) => [snapshotter(drivers)],
 } satisfies Catalog;
 

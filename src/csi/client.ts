@@ -91,6 +91,7 @@ export async function connectDriver(channel: Channel): Promise<csi.Driver> {
       });
       return { ...grown, capacityBytes: BigInt(grown.capacityBytes) };
     },
+    controllerModifyVolume: (request) => call("ControllerModifyVolume", request),
     async createSnapshot(request) {
       const { snapshot } = await call<{ snapshot: WireSnapshot | null }>("CreateSnapshot", request);
       if (!snapshot?.snapshotId) throw new DriverError("Internal", "the driver's answer names no snapshot");

@@ -81,13 +81,14 @@ async function listSnapshots(driver: Driver, request: WireRequest): Promise<obje
 }
 
 async function createVolume(driver: Driver, request: WireRequest): Promise<object> {
-  const { name, parameters, secrets, volumeContentSource, accessibilityRequirements } = request;
-  if (Object.keys(request.mutableParameters).length > 0) {
+  const { name, parameters, mutableParameters, secrets, volumeContentSource, accessibilityRequirements } = request;
+  if (Object.keys(mutableParameters).length > 0 && !driver.capabilities.has("MODIFY_VOLUME")) {
     throw new DriverError("InvalidArgument", "this driver has no mutable parameters");
   }
   const volume = await driver.createVolume({
     name,
     parameters,
+    mutableParameters,
     secrets,
     ...decodeRange(request.capacityRange),
     capabilities: required(request, "volumeCapabilities").map(decodeCapability),
@@ -137,6 +138,10 @@ function controllerHandlers(driver: Driver): Handlers {
       const range = decodeRange(required(request, "capacityRange"));
       const grown = await driver.controllerExpandVolume({ volumeId, secrets, capability, ...range });
       return { ...grown, capacityBytes: `${grown.capacityBytes}` };
+    }),
+    ControllerModifyVolume: alone("volumeId", async ({ volumeId, secrets, mutableParameters }) => {
+      if (!driver.controllerModifyVolume) throw new DriverError("Unimplemented", "this driver modifies no volume");
+      await driver.controllerModifyVolume({ volumeId, secrets, mutableParameters });
     }),
     CreateSnapshot: alone("name", async (request) => {
       const { name, parameters, secrets } = request;

@@ -15,6 +15,7 @@ export const FAULTY_CALLS = [
   "ControllerPublishVolume",
   "ControllerUnpublishVolume",
   "ControllerExpandVolume",
+  "ControllerModifyVolume",
   "CreateSnapshot",
   "DeleteSnapshot",
   "ListSnapshots",

@@ -37,6 +37,7 @@ export const KNOWN_KINDS: Kind[] = [
   ...CLUSTER_WAVE,
   ...NAMESPACE_WAVES.flat(),
   ...ACCESS_KINDS,
+  kinds.AttributesClasses,
   kinds.Nodes,
   kinds.Namespaces,
   kinds.PodTemplates,

@@ -44,6 +44,8 @@ export interface CreateVolumeRequest extends WithSecrets, CapacityRange {
   name: string;
   capabilities: VolumeCapability[];
   parameters: StringMap;
+  /** Those of the claim's VolumeAttributesClass. */
+  mutableParameters?: StringMap;
   source?: ContentSource;
   requisiteTopology?: Topology[];
   preferredTopology?: Topology[];
@@ -142,6 +144,8 @@ export interface ControllerService {
   controllerExpandVolume(
     request: ControllerExpandRequest,
   ): Promise<{ capacityBytes: bigint; nodeExpansionRequired: boolean }>;
+  /** Only of a driver with MODIFY_VOLUME. */
+  controllerModifyVolume?(request: VolumeRequest & { mutableParameters: StringMap }): Promise<void>;
   createSnapshot(request: CreateSnapshotRequest): Promise<DriverSnapshot>;
   deleteSnapshot(request: SnapshotRequest): Promise<void>;
   listSnapshots(request: ListSnapshotsRequest): Promise<DriverSnapshot[]>;
@@ -165,6 +169,7 @@ export type DriverCapability =
   | "LIST_SNAPSHOTS"
   | "CLONE_VOLUME"
   | "EXPAND_VOLUME"
+  | "MODIFY_VOLUME"
   | "SINGLE_NODE_MULTI_WRITER"
   | "VOLUME_ACCESSIBILITY_CONSTRAINTS";
 

@@ -48,6 +48,11 @@ const SNAPSHOT = "snapshot.storage.k8s.io/v1";
 export const Claims = inNamespace<k.PersistentVolumeClaim>("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 export const Volumes = clusterWide<k.PersistentVolume>("v1", "PersistentVolume", "persistentvolumes");
 export const StorageClasses = clusterWide<k.StorageClass>(STORAGE, "StorageClass", "storageclasses");
+export const AttributesClasses = clusterWide<k.VolumeAttributesClass>(
+  STORAGE,
+  "VolumeAttributesClass",
+  "volumeattributesclasses",
+);
 export const Attachments = clusterWide<k.VolumeAttachment>(STORAGE, "VolumeAttachment", "volumeattachments");
 export const CsiDrivers = clusterWide<k.CsiDriver>(STORAGE, "CSIDriver", "csidrivers");
 export const CsiNodes = clusterWide<k.CsiNode>(STORAGE, "CSINode", "csinodes");

@@ -28,3 +28,9 @@ export function resizedStatus({ status }: PersistentVolumeClaim, storage: Quanti
   );
   return { ...status, capacity: { storage }, allocatedResourceStatuses: undefined, conditions };
 }
+
+/** The VolumeAttributesClass that a claim names, and its volume has yet to be given. */
+export function wantedAttributesOf({ spec, status }: PersistentVolumeClaim): string | undefined {
+  const name = spec.volumeAttributesClassName;
+  return name && name !== status?.currentVolumeAttributesClassName ? name : undefined;
+}

@@ -1,12 +1,12 @@
 import type { Driver, Drivers } from "../../kube/driver.js";
-import { Claims, StorageClasses, Volumes } from "../../kube/kinds.js";
+import { AttributesClasses, Claims, StorageClasses, Volumes } from "../../kube/kinds.js";
 import { annotationOf, isTerminating, keyOf, withFinalizer } from "../../kube/metadata.js";
 import { Annotation, Finalizer } from "../../kube/names.js";
-import type { PersistentVolumeClaim, StorageClass } from "../../kube/objects.js";
+import type { PersistentVolumeClaim, StorageClass, StringMap } from "../../kube/objects.js";
 import { originOf } from "../../rules/data-source.js";
 import { servingProvisioner } from "../../rules/in-tree.js";
 import { classNameOf, provisionerOf, waitsForConsumer } from "../../rules/storage-class.js";
-import { afterwards, because, type Effect, ensure, note, together } from "../../runtime/effects.js";
+import { afterwards, because, type Effect, ensure, note, readFresh, together } from "../../runtime/effects.js";
 import type { View } from "../../runtime/view.js";
 import { SecretTemplateError } from "../secrets.js";
 import { Fulfilment, failure } from "./fulfil.js";
@@ -38,10 +38,26 @@ export class Provisioning {
     const driver = provisioner ? this.drivers(provisioner) : undefined;
     if (!driver || !storageClass || provisioner !== servingProvisioner(storageClass.provisioner)) return [];
     if (waitsForConsumer(storageClass) && !annotationOf(claim, Annotation.selectedNode)) return [];
-    return this.begin(claim, storageClass, driver, view);
+    const wanted = claim.spec.volumeAttributesClassName;
+    if (!wanted) return this.begin(claim, storageClass, driver, view);
+    if (!driver.capabilities.has("MODIFY_VOLUME"))
+      return failure(claim, `driver ${driver.name} does not support VolumeAttributesClass`);
+    return [
+      readFresh(AttributesClasses, wanted, (attributes) =>
+        attributes?.driverName === driver.name
+          ? this.begin(claim, storageClass, driver, view, attributes.parameters)
+          : failure(claim, `driver ${driver.name} has no VolumeAttributesClass ${wanted}`),
+      ),
+    ];
   }
 
-  private begin(claim: PersistentVolumeClaim, storageClass: StorageClass, driver: Driver, view: View): Effect[] {
+  private begin(
+    claim: PersistentVolumeClaim,
+    storageClass: StorageClass,
+    driver: Driver,
+    view: View,
+    mutableParameters?: StringMap,
+  ): Effect[] {
     const origin = originOf(claim, driver, view);
     if (origin.kind === "populator")
       return [note(claim, "Provisioning", "Assuming an external populator will provision the volume")];
@@ -56,7 +72,7 @@ export class Provisioning {
     try {
       const source = origin.kind === "copy" ? origin.source : undefined;
       const topology = places.length > 0 && { requisiteTopology: places, preferredTopology: places };
-      order = orderFor(claim, storageClass, driver, { source, ...topology });
+      order = orderFor(claim, storageClass, driver, { source, mutableParameters, ...topology });
     } catch (error) {
       if (error instanceof SecretTemplateError) return failure(claim, error.message);
       throw error;

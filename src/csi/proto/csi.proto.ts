@@ -26,6 +26,7 @@ service Controller {
   rpc DeleteSnapshot(DeleteSnapshotRequest) returns (DeleteSnapshotResponse);
   rpc ListSnapshots(ListSnapshotsRequest) returns (ListSnapshotsResponse);
   rpc ControllerExpandVolume(ControllerExpandVolumeRequest) returns (ControllerExpandVolumeResponse);
+  rpc ControllerModifyVolume(ControllerModifyVolumeRequest) returns (ControllerModifyVolumeResponse);
 }
 message CreateVolumeRequest {
   string name = 1;
@@ -88,6 +89,12 @@ message ControllerExpandVolumeRequest {
   VolumeCapability volume_capability = 4;
 }
 message ControllerExpandVolumeResponse { int64 capacity_bytes = 1; bool node_expansion_required = 2; }
+message ControllerModifyVolumeRequest {
+  string volume_id = 1;
+  map<string, string> secrets = 2;
+  map<string, string> mutable_parameters = 3;
+}
+message ControllerModifyVolumeResponse {}
 
 service Node {
   rpc NodeStageVolume(NodeStageVolumeRequest) returns (NodeStageVolumeResponse);
@@ -179,6 +186,7 @@ message ControllerServiceCapability {
       PUBLISH_READONLY = 8;
       EXPAND_VOLUME = 9;
       SINGLE_NODE_MULTI_WRITER = 13;
+      MODIFY_VOLUME = 14;
     }
     Type type = 1;
   }

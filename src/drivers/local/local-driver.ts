@@ -34,6 +34,7 @@ const CAPABILITIES: ReadonlySet<DriverCapability> = new Set<DriverCapability>([
   "LIST_SNAPSHOTS",
   "CLONE_VOLUME",
   "EXPAND_VOLUME",
+  "MODIFY_VOLUME",
   "SINGLE_NODE_MULTI_WRITER",
   "VOLUME_ACCESSIBILITY_CONSTRAINTS",
 ]);
@@ -164,6 +165,11 @@ export class LocalDriver implements Driver {
       });
       return { capacityBytes, nodeExpansionRequired };
     });
+  }
+
+  /** A folder has no speed or tier to set, so any attributes are met. */
+  async controllerModifyVolume({ volumeId }: VolumeRequest): Promise<void> {
+    await requireDisk(this.disks, "volumes", volumeId);
   }
 
   createSnapshot({ name, sourceVolumeId }: CreateSnapshotRequest): Promise<DriverSnapshot> {

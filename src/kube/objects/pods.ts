@@ -48,6 +48,7 @@ export interface Container {
   resources?: { requests?: ResourceList; limits?: ResourceList };
   volumeMounts?: VolumeMount[];
   volumeDevices?: { name: string; devicePath: string }[];
+  securityContext?: { capabilities?: { add?: string[] } };
 }
 
 export interface KeyProjection {

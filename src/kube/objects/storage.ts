@@ -49,9 +49,9 @@ export interface PersistentVolumeSpec {
   hostPath?: { path: string; type?: string };
   local?: { path: string; fsType?: string };
   nfs?: { server: string; path: string; readOnly?: boolean };
-  awsElasticBlockStore?: { volumeID: string; fsType?: string; readOnly?: boolean };
+  awsElasticBlockStore?: { volumeID: string; partition?: number; fsType?: string; readOnly?: boolean };
   gcePersistentDisk?: { pdName: string; fsType?: string; readOnly?: boolean };
-  azureDisk?: { diskName: string; diskURI: string; fsType?: string; readOnly?: boolean };
+  azureDisk?: { diskName: string; diskURI: string; cachingMode?: string; fsType?: string; readOnly?: boolean };
   azureFile?: { secretName: string; shareName: string; readOnly?: boolean };
   cinder?: { volumeID: string; fsType?: string; readOnly?: boolean };
   vsphereVolume?: { volumePath: string; fsType?: string };
@@ -97,6 +97,7 @@ export interface ClaimStatus {
   allocatedResources?: { storage?: Quantity };
   allocatedResourceStatuses?: { storage?: ResizeStatus };
   currentVolumeAttributesClassName?: string;
+  modifyVolumeStatus?: { targetVolumeAttributesClassName?: string; status: "Pending" | "InProgress" | "Infeasible" };
   conditions?: Condition[];
 }
 
@@ -122,6 +123,11 @@ export interface StorageClass extends KubeObject {
   allowVolumeExpansion?: boolean;
   volumeBindingMode?: "Immediate" | "WaitForFirstConsumer";
   allowedTopologies?: TopologyTerm[];
+}
+
+export interface VolumeAttributesClass extends KubeObject {
+  driverName: string;
+  parameters?: StringMap;
 }
 
 export interface TimedError {

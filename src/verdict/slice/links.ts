@@ -7,6 +7,7 @@ import { Annotation } from "../../kube/names.js";
 import type { KubeObject, Node } from "../../kube/objects.js";
 import { isActive } from "../../kube/pods.js";
 import { foldersAround } from "../../rules/nested-paths.js";
+import { wantedAttributesOf } from "../../rules/resize.js";
 import { TrashSetting } from "../../rules/trash.js";
 import { type Entry, isOrdered, startsDeletion } from "../fork/journal.js";
 import { trashTimeIn } from "../fork/trash.js";
@@ -29,6 +30,7 @@ function ownLinksOf(object: KubeObject): Part[] {
     return [
       ...each(object.spec.volumeName, volume),
       ...each(object.spec.dataSourceRef?.namespace, parts.namespace),
+      ...each(wantedAttributesOf(object), (name) => parts.named(kinds.AttributesClasses, name)),
       ...each(annotationOf(object, Annotation.selectedNode), parts.node),
       ...(object.status?.phase === "Bound" ? [] : [parts.availableVolumes, parts.allNodes]),
     ];
