@@ -7,6 +7,7 @@ import { UserError } from "../kube/errors.js";
 import type { Node, NodeSelector, PersistentVolumeSpec, Pod } from "../kube/objects.js";
 import { matchesNodeSelector } from "../kube/selectors.js";
 import type { Machines } from "./machines.js";
+import { PodCommands } from "./pod-commands.js";
 
 async function folder(path: string): Promise<string> {
   await mkdir(path, { recursive: true, mode: 0o700 });
@@ -18,6 +19,8 @@ async function folder(path: string): Promise<string> {
  * is what a pod keeps outside its claims, and `shares/SERVER` plays an NFS server.
  */
 export class NodeFiles implements PathReclaimer {
+  readonly commands = new PodCommands();
+
   constructor(
     private readonly root: string,
     private readonly machines: Machines,
@@ -29,7 +32,7 @@ export class NodeFiles implements PathReclaimer {
   }
 
   discard(pod: Pod): Promise<void> {
-    return removeTree(this.podPath(pod));
+    return this.commands.stop(pod, () => removeTree(this.podPath(pod)));
   }
 
   /** The place of a hostPath, local or nfs volume as a node sees it, made if it is missing. */

@@ -1,4 +1,5 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import type { Socket } from "node:net";
 import { pipeline, type Readable } from "node:stream";
 import { json, text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -122,6 +123,13 @@ export class Connection {
         await sleep(pauseMs, undefined, { signal: request.signal });
       }
     });
+  }
+
+  /** A connection of its own, with the headers that say who the user is. For a request that leaves HTTP. */
+  async socketFor(request: ApiRequest): Promise<{ socket: Socket; url: URL; headers: OutgoingHttpHeaders }> {
+    const { transport, headers } = await this.access.pass();
+    const socket = await transport.connect().catch((error: unknown) => Promise.reject(this.unreachable(error)));
+    return { socket, url: this.urlOf(request), headers };
   }
 
   close(): void {

@@ -98,6 +98,17 @@ export class RemoteCluster implements Cluster {
     await this.write("POST", objectPath(Pods, keyOf(pod), "binding"), binding);
   }
 
+  async evict(pod: Pod): Promise<void> {
+    const { name, namespace, uid } = pod.metadata;
+    const eviction = {
+      apiVersion: "policy/v1",
+      kind: "Eviction",
+      metadata: { name, namespace },
+      deleteOptions: { preconditions: { uid } },
+    };
+    await this.write("POST", objectPath(Pods, keyOf(pod), "eviction"), eviction);
+  }
+
   async follow<T extends KubeObject>(
     kind: Kind<T>,
     onChange: (change: Change<T>) => void,

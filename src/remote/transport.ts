@@ -68,6 +68,11 @@ export class Transport {
     });
   }
 
+  /** A connection to the server that is not pooled. */
+  async connect(): Promise<Socket> {
+    return this.proxy ? this.tunnel(this.proxy) : this.dial(this.server);
+  }
+
   /** Lets the requests under way finish, and keeps no connection after them. */
   retire(): void {
     this.agent.maxFreeSockets = 0;

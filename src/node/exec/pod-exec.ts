@@ -5,12 +5,13 @@ import { removeTree } from "../../files/trees.js";
 import { UserError } from "../../kube/errors.js";
 import type { ExecRequest, ExecSession } from "../../kube/exec.js";
 import { keyOf } from "../../kube/metadata.js";
+import type { Container } from "../../kube/objects.js";
 import { containersOf } from "../../kube/pods.js";
 import type { View } from "../../runtime/view.js";
 import { type Machines, runningMachine } from "../machines.js";
 import type { NodeFiles } from "../node-files.js";
 import { environmentOf } from "../pod-config.js";
-import type { Tenancies } from "../tenancy.js";
+import type { Tenancies, Tenancy } from "../tenancy.js";
 import { bindArguments } from "./bind-arguments.js";
 import { containerRoot, hostnameOf, TOOLS_FOLDER } from "./container-root.js";
 import { runInSandbox } from "./sandbox.js";
@@ -26,20 +27,12 @@ export interface ExecPorts {
 
 const HOST_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/** Runs one of the host's programs as if in a pod's container, with its volumes, environment and names. */
-export async function execInPod(
-  { pod, container: name, command, tty }: ExecRequest,
-  ports: ExecPorts,
+async function start(
+  { pod, command, tty }: ExecRequest,
+  container: Container,
+  tenancy: Tenancy,
+  { view, files, contentOf }: ExecPorts,
 ): Promise<ExecSession> {
-  const { view, files, contentOf } = ports;
-  const machine = runningMachine(ports.machines, pod.spec.nodeName);
-  if (!machine) throw new UserError(`error dialing backend: node ${pod.spec.nodeName} is not running`);
-  const tenancy = ports.tenancies.get(keyOf(pod));
-  const container = containersOf(pod).find((candidate) => candidate.name === name);
-  if (!container || tenancy?.pod.metadata.uid !== pod.metadata.uid || tenancy.mountedInBoot !== machine.bootId) {
-    throw new UserError(`unable to upgrade connection: container not found ("${name}")`);
-  }
-
   const podFolder = await files.podFolder(pod);
   const scratch = await mkdtemp(join(podFolder, "command-"));
   try {
@@ -52,7 +45,7 @@ export async function execInPod(
       scratch,
       contentOf,
     });
-    const root = await containerRoot(pod, join(podFolder, `root-${segmentFor(name)}`));
+    const root = await containerRoot(pod, join(podFolder, `root-${segmentFor(container.name)}`));
     const sized = volumes.filter(({ sizeBytes }) => sizeBytes).sort((a, b) => a.target.length - b.target.length);
     const hostname = hostnameOf(pod);
     const environment = {
@@ -66,8 +59,9 @@ export async function execInPod(
       STOWAGE_WORKDIR: container.workingDir ?? "/",
       STOWAGE_VOLUMES: sized.map(({ sizeBytes, target }) => `${sizeBytes} ${target}`).join("\n"),
     };
+    const capabilities = container.securityContext?.capabilities?.add ?? [];
     const session = await runInSandbox(
-      { binds: await bindArguments(root, volumes), hostname, environment, command, tty },
+      { binds: await bindArguments(root, volumes), hostname, environment, command, tty, capabilities },
       view,
     );
     void session.exitCode.then(() => removeTree(scratch)).catch(() => {});
@@ -76,4 +70,17 @@ export async function execInPod(
     await removeTree(scratch);
     throw error;
   }
+}
+
+/** Runs one of the host's programs as if in a pod's container, with its volumes, environment and names. */
+export async function execInPod(request: ExecRequest, ports: ExecPorts): Promise<ExecSession> {
+  const { pod, container: name } = request;
+  const machine = runningMachine(ports.machines, pod.spec.nodeName);
+  if (!machine) throw new UserError(`error dialing backend: node ${pod.spec.nodeName} is not running`);
+  const tenancy = ports.tenancies.get(keyOf(pod));
+  const container = containersOf(pod).find((candidate) => candidate.name === name);
+  const isUp = container && tenancy?.pod.metadata.uid === pod.metadata.uid && tenancy.mountedInBoot === machine.bootId;
+  const session = isUp && ports.files.commands.start(pod, () => start(request, container, tenancy, ports));
+  if (!session) throw new UserError(`unable to upgrade connection: container not found ("${name}")`);
+  return session;
 }

@@ -15,7 +15,12 @@ export interface SandboxSpec {
   environment: StringMap;
   command: string[];
   tty: boolean;
+  /** Those that the container adds. */
+  capabilities: string[];
 }
+
+/** In the sandbox's user namespace these reach only the user's own files, and only where a bind is writable. */
+const FILE_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"];
 
 const ISOLATION = [
   "--unshare-all",
@@ -60,6 +65,10 @@ export async function runInSandbox(spec: SandboxSpec, view: View): Promise<ExecS
   ]);
   const options = [
     ...ISOLATION,
+    ...FILE_CAPABILITIES.filter((name) => spec.capabilities.includes(name)).flatMap((name) => [
+      "--cap-add",
+      `CAP_${name}`,
+    ]),
     "--hostname",
     spec.hostname,
     ...spec.binds,
