@@ -5,6 +5,7 @@ sources: [https://github.com/kubernetes-sigs/aws-ebs-csi-driver]
 drivers:
   - names: [ebs.csi.aws.com]
     external: true
+    copies: { by: snapshot, acrossZones: true, mayDiffer: [type, iops, iopsPerGB, allowAutoIOPSPerGBIncrease, throughput, tagSpecification_*] }
 ---
 example: Delete destroys the disk
 given:

@@ -5,6 +5,7 @@ sources: [https://github.com/kubernetes-sigs/azuredisk-csi-driver]
 drivers:
   - names: [disk.csi.azure.com]
     external: true
+    copies: { by: snapshot, acrossZones: true, mayDiffer: [skuName, storageAccountType, cachingMode, tags] }
 ---
 example: Delete destroys the disk
 given:

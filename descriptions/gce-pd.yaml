@@ -5,6 +5,7 @@ sources: [https://github.com/kubernetes-sigs/gcp-compute-persistent-disk-csi-dri
 drivers:
   - names: [pd.csi.storage.gke.io]
     external: true
+    copies: { by: snapshot, acrossZones: true, mayDiffer: [type, replication-type, provisioned-*-on-create, labels] }
 ---
 example: Delete destroys the disk
 given:

@@ -7,7 +7,7 @@ import { create } from "./operations/create.js";
 import { deleteObject } from "./operations/delete.js";
 import { list } from "./operations/list.js";
 import { patch } from "./operations/patch.js";
-import { bind } from "./operations/pod-actions.js";
+import { bind, evict } from "./operations/pod-actions.js";
 import { existing, update } from "./operations/update.js";
 import { present, type Write } from "./resource.js";
 
@@ -55,6 +55,10 @@ export class LocalCluster implements Cluster {
 
   bind({ metadata }: Pod, nodeName: string): Promise<void> {
     return this.write(Pods, {}, (write) => bind(write, metadata, nodeName, { uid: metadata.uid }));
+  }
+
+  evict({ metadata }: Pod): Promise<void> {
+    return this.write(Pods, {}, (write) => evict(write, metadata, { preconditions: { uid: metadata.uid } }));
   }
 
   async follow<T extends KubeObject>(kind: Kind<T>, onChange: (change: Change<T>) => void): Promise<() => void> {

@@ -19,7 +19,7 @@ import { askToGoAhead } from "./ask.js";
 import type { FixFlags } from "./fix.js";
 import { withInventory } from "./read-cluster.js";
 
-function say(...lines: string[]): void {
+export function say(...lines: string[]): void {
   console.log(lines.map(printable).join("\n"));
 }
 
@@ -46,6 +46,7 @@ export async function fixAction<Options extends object>(
   named: string,
   flags: FixFlags,
   known: readonly Option[],
+  overrides: Partial<Setting> = {},
 ): Promise<void> {
   const {
     kubeconfig,
@@ -84,6 +85,7 @@ export async function fixAction<Options extends object>(
       say,
       rehearse,
       confirm: yes ? async () => {} : askToGoAhead,
+      ...overrides,
     };
     if (givesUp) return await abandon(setting);
     const request = { reference, options: options as Options, namespace: { given, fallback } };

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { StringMap } from "../kube/objects.js";
 import type { Repair } from "../repair/request.js";
 import { type ClusterFlags, notEmpty, withClusterFlags, withDescribeFlag } from "./service.js";
@@ -22,10 +22,15 @@ function pair(text: string, earlier: StringMap = {}): StringMap {
   return { ...earlier, [key]: value };
 }
 
+function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number above zero.");
+  return Number(text);
+}
+
 /** Adds a repair's command, with the flags that all have. Its own flags reach its planner as its options. */
-export function withRepairFlags(command: Command, targets: string): Command {
+export function withRepairFlags(command: Command, targets: string, argument = "<kind/name>"): Command {
   return withJournalFlag(withDescribeFlag(withClusterFlags(command)))
-    .argument("<kind/name>", targets)
+    .argument(argument, targets)
     .option("-n, --namespace <name>", "the object's namespace (default: the context's)", notEmpty)
     .option("-y, --yes", "do not ask")
     .option("--dry-run", "rehearse it and show the steps, but change nothing")
@@ -51,7 +56,7 @@ export function running<Options extends object>(
 
 export function register(program: Command): void {
   const builtIn = (name: BuiltIn): ReturnType<typeof running> =>
-    running(async () => (await import("../repair/catalog.js"))[name]);
+    running(async () => (await import("../repair/catalog.js"))[name] as Repair<object>);
   withRepairFlags(program.command("undo"), "a claim, workload, namespace or Released volume")
     .description("bring back the disks that a claim, a set or a namespace has lost")
     .action(builtIn("undo"));
@@ -86,6 +91,44 @@ export function register(program: Command): void {
   repair("grow", "a StatefulSet or a claim", "enlarge a StatefulSet's claims and its template, with no pod restart")
     .option("--size <quantity>", "the new size, such as 20Gi")
     .option("--template <name>", "which claim template, if the set has several");
+  withRepairFlags(fix.command("move"), "a claim, StatefulSet or Deployment; or none, with --from-class", "[kind/name]")
+    .description("move data to another class, zone, size, access mode or name, and keep the old disk")
+    .option("--class <name>", "the StorageClass, or VolumeAttributesClass, to move to", notEmpty)
+    .option("--zone <name>", "the zone to move to", notEmpty)
+    .option("--size <quantity>", "the new size, which may be smaller")
+    .option("--access-mode <mode>", "ReadWriteOnce, ReadWriteMany or ReadWriteOncePod")
+    .option("--to <claim>", "NAME or NAMESPACE/NAME: give the disk to a claim of that name, with no copy")
+    .option("--template <name>", "only the claims of this claim template")
+    .option(
+      "--from-class <name>",
+      "only claims of this class; with no kind/name, all of them in the namespace",
+      notEmpty,
+    )
+    .option("-A, --all-namespaces", "with --from-class: in every namespace")
+    .option("--at-once <count>", "with --from-class: how many workloads move side by side (default: 3)", count)
+    .addOption(
+      new Option("--by <way>", "make a new disk in this way, and not the cheapest").choices([
+        "copy",
+        "clone",
+        "snapshot",
+      ]),
+    )
+    .option("--image <name>", "the copier's image, with rsync and a shell", notEmpty)
+    .action(async (named: string | undefined, flags, command: Command) =>
+      (await import("./move-action.js")).moveAction(named, flags, command.options),
+    );
+  repair("snapshot", "a claim, StatefulSet or Deployment", "take a named set of snapshots of a workload's claims")
+    .option("--name <set>", "the set's name")
+    .option("--stop", "stop the pods meanwhile, so that all disks are of one moment")
+    .option("--snapshot-class <name>", "the VolumeSnapshotClass (default: the driver's default, or its only one)");
+  repair(
+    "restore",
+    "a claim, StatefulSet or Deployment",
+    "put claims back to a set of snapshots, and keep the disks that they had",
+  )
+    .option("--snapshot <set>", "the set's name; for one claim, also any snapshot's or content's")
+    .option("--to <namespace>", "make the claims in this namespace, and leave the originals alone", notEmpty)
+    .option("--class <name>", "the new disks' class (default: the claims' own)", notEmpty);
   repair("prune", "a claim, a namespace, or a Released volume", "remove orphaned claims, and keep their disks").option(
     "--destroy",
     "destroy the disks too",

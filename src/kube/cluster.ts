@@ -52,6 +52,8 @@ export interface Cluster {
   delete<T extends KubeObject>(kind: Kind<T>, key: string, options?: DeleteOptions): Promise<T | undefined>;
   /** Assigns a pod to a node through the binding subresource. */
   bind(pod: Pod, nodeName: string): Promise<void>;
+  /** Deletes this very pod, unless its disruption budget forbids that: the refusal is then TooManyRequests. */
+  evict(pod: Pod): Promise<void>;
   /**
    * Reports each existing object as added and resolves, then reports every change in order until the
    * returned function is called. It outlasts lost connections, and makes up for what it missed. A kind

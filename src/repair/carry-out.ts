@@ -3,7 +3,7 @@ import { messageOf, UserError } from "../kube/errors.js";
 import { printable } from "../kube/printable.js";
 import { commandInJournal, type Journal, LostLock, type Runner } from "./journal.js";
 import type { Progress } from "./progress.js";
-import type { Context } from "./steps/context.js";
+import { type Context, Hopeless } from "./steps/context.js";
 import { giveBack, HeldByAnother } from "./steps/hold.js";
 import { perform } from "./steps/perform.js";
 
@@ -24,7 +24,7 @@ function locked(cluster: Cluster, journal: Journal): Cluster {
   return new Proxy(cluster, {
     get(target, method: keyof Cluster) {
       const member = target[method] as (...words: unknown[]) => unknown;
-      if (!["create", "update", "patch", "delete"].includes(method)) return member;
+      if (!["create", "update", "patch", "delete", "evict"].includes(method)) return member;
       return (...words: unknown[]) => journal.requireLock().then(() => member.apply(target, words));
     },
   });
@@ -41,6 +41,7 @@ export function contextFor({ state }: Progress, { runner, journal, timeoutMs, sa
     save: async () => journal?.save(),
     commandOf: (key) => commandInJournal(cluster, key),
     say,
+    copierIn: runner.copierIn,
     async waitFor(check) {
       const deadlineMs = clock.now() + timeoutMs;
       for (let pollMs = FIRST_POLL_MS; !(await check()); pollMs = Math.min(pollMs * 1.5, LONGEST_POLL_MS)) {
@@ -52,15 +53,24 @@ export function contextFor({ state }: Progress, { runner, journal, timeoutMs, sa
   };
 }
 
+/** Leaves only the steps that put things back. */
+function giveUpIfHopeless(error: unknown, { plan, next, state }: Progress): void {
+  if (!(error instanceof Hopeless)) throw error;
+  const rest = plan.steps.splice(next + 1).filter(({ always, does }) => always || does === "give-back");
+  plan.steps.push(...rest);
+  plan.notes = [];
+  state.gaveUp = error.message;
+}
+
 /** Takes the steps that are left. The journal must be open, and is unlocked if one fails. */
 export async function carryOut(progress: Progress, execution: Execution): Promise<void> {
   const { journal, say } = execution;
   const { steps } = progress.plan;
   const context = contextFor(progress, execution);
   try {
-    for (const step of steps.slice(progress.next)) {
+    for (let step = steps[progress.next]; step; step = steps[progress.next]) {
       say(`[${progress.next + 1}/${steps.length}] ${step.says}`);
-      await perform(step, context);
+      await perform(step, context).catch((error) => giveUpIfHopeless(error, progress));
       progress.next++;
       await context.save();
     }

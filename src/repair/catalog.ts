@@ -1,8 +1,11 @@
 export { failover } from "./failover.js";
 export { grow } from "./grow.js";
+export { move } from "./move/move.js";
 export { protect } from "./protect.js";
 export { prune } from "./prune.js";
 export { rebind } from "./rebind.js";
 export { recover } from "./recover.js";
 export { rescue } from "./rescue.js";
+export { restore } from "./restore.js";
+export { snapshot } from "./snapshot.js";
 export { undo } from "./undo.js";

@@ -1,20 +1,21 @@
-import { keeperOf } from "../doctor/keepers.js";
+import { fix } from "../doctor/commands.js";
 import { objectAt } from "../doctor/references.js";
 import type { Inventory } from "../inventory/inventory.js";
 import { messageOf, UserError } from "../kube/errors.js";
 import { Claims, StatefulSets } from "../kube/kinds.js";
-import { annotationOf, controllerOf, isTerminating } from "../kube/metadata.js";
+import { isTerminating } from "../kube/metadata.js";
 import type { ClaimTemplate, KubeObject, PersistentVolumeClaim, Quantity, StatefulSet } from "../kube/objects.js";
 import { isActive } from "../kube/pods.js";
 import { canonicalQuantity, compareQuantities } from "../kube/quantity.js";
 import { claimStemsOf } from "../rules/claim-retention.js";
 import { claimsByStem, podsOf } from "../verdict/standing/relations.js";
 import { Called, called } from "../verdict/standing/words.js";
+import { requireNoOperator, whatToChange } from "./manifests.js";
 import { type Fact, type Plan, planOf, type Step, targetOf, waitUntil } from "./plan.js";
 import { remakeSet } from "./remake-set.js";
 import { type Planner, type Repair, requireKind, volumeBehind } from "./request.js";
 
-function sizeOf(text: string | undefined): Quantity {
+export function sizeOf(text: string | undefined): Quantity {
   if (text === undefined) throw new UserError("give the new size with --size, such as --size 20Gi");
   try {
     return canonicalQuantity(text);
@@ -23,10 +24,12 @@ function sizeOf(text: string | undefined): Quantity {
   }
 }
 
-function requireNoShrinking({ spec }: ClaimTemplate, size: Quantity, subject: string): void {
+function requireNoShrinking({ spec }: ClaimTemplate, size: Quantity, subject: string, object: KubeObject): void {
   const { storage } = spec.resources.requests;
   if (compareQuantities(size, storage) < 0)
-    throw new UserError(`${subject} has ${storage}, and nothing can shrink it to ${size}`);
+    throw new UserError(
+      `${subject} has ${storage}, and nothing can shrink it to ${size}. To copy the data to a smaller disk: ${fix("move", object, "--size", size)}`,
+    );
 }
 
 function isGrown(claim: PersistentVolumeClaim, size: Quantity, inventory: Inventory): Fact {
@@ -44,7 +47,7 @@ function isMounted(claim: PersistentVolumeClaim, inventory: Inventory): boolean 
 }
 
 /** `between` runs once the claims have been asked to grow, and before the wait for them. */
-function growClaims(all: PersistentVolumeClaim[], size: Quantity, between: Step[], inventory: Inventory): Plan {
+export function growClaims(all: PersistentVolumeClaim[], size: Quantity, between: Step[], inventory: Inventory): Plan {
   const small = all.filter(
     ({ status }) => compareQuantities(status?.capacity?.storage ?? "0", size) < 0 && status?.phase === "Bound",
   );
@@ -70,16 +73,6 @@ function growClaims(all: PersistentVolumeClaim[], size: Quantity, between: Step[
   });
 }
 
-function whatToChange(object: KubeObject, field: string, size: Quantity, inventory: Inventory): string {
-  const keeper = keeperOf(object, inventory);
-  if (keeper?.isWrittenInGit)
-    return `In ${keeper.place}, set ${field} of ${called(object)} to ${size}, or the next sync is refused.`;
-  const release = annotationOf(object, "meta.helm.sh/release-name");
-  return release
-    ? `In the values of Helm release ${release}, set what fills ${field} to ${size}, or the next upgrade is refused.`
-    : `In the manifest of ${called(object)}, set ${field} to ${size}, or the next apply is refused.`;
-}
-
 function templateIndexOf(set: StatefulSet, wanted: string | undefined): number {
   const names = (set.spec.volumeClaimTemplates ?? []).map(({ metadata }) => metadata?.name ?? "");
   const index = wanted === undefined ? (names.length === 1 ? 0 : -1) : names.indexOf(wanted);
@@ -93,14 +86,10 @@ function templateIndexOf(set: StatefulSet, wanted: string | undefined): number {
 
 function growSet(set: StatefulSet, size: Quantity, templateName: string | undefined, inventory: Inventory): Plan {
   const index = templateIndexOf(set, templateName);
-  const operator = controllerOf(set);
-  if (operator)
-    throw new UserError(
-      `${called(set)} belongs to ${operator.kind} ${operator.name}, which would put the old size back; change the size there`,
-    );
+  requireNoOperator(set, "size");
   const volumeClaimTemplates = (set.spec.volumeClaimTemplates ?? []).map((template, position) => {
     if (position !== index) return template;
-    requireNoShrinking(template, size, `the claim template of ${called(set)}`);
+    requireNoShrinking(template, size, `the claim template of ${called(set)}`, set);
     return {
       ...template,
       spec: { ...template.spec, resources: { ...template.spec.resources, requests: { storage: size } } },
@@ -130,7 +119,7 @@ const plan: Planner = ({ reference, options }, inventory) => {
   if (reference.kind === StatefulSets) return growSet(object as StatefulSet, size, options.template, inventory);
   const claim = object as PersistentVolumeClaim;
   volumeBehind(claim, inventory);
-  requireNoShrinking(claim, size, called(claim));
+  requireNoShrinking(claim, size, called(claim), claim);
   const growing = growClaims([claim], size, [], inventory);
   return {
     ...growing,

@@ -8,6 +8,7 @@ import { annotationOf, keyFor, keyOf } from "../kube/metadata.js";
 import type { Secret } from "../kube/objects.js";
 import { hasReason } from "../kube/status.js";
 import { REPAIR_MANAGER } from "../rules/trash-marks.js";
+import type { MakeCopier } from "./copy/copier.js";
 import { FORMAT, type Progress, progressIn } from "./progress.js";
 
 /*
@@ -32,6 +33,7 @@ export interface Runner {
   id: string;
   isKnownDead(id: string): boolean;
   sleep(ms: number): Promise<void>;
+  copierIn: MakeCopier;
 }
 
 export interface Unfinished {

@@ -10,8 +10,10 @@ import type {
   KubeObject,
   PersistentVolume,
   PersistentVolumeClaim,
+  PodVolume,
   Quantity,
   StringMap,
+  VolumeSnapshot,
 } from "../kube/objects.js";
 import { guessKind } from "../kube/plural.js";
 import { compareQuantities } from "../kube/quantity.js";
@@ -19,6 +21,7 @@ import { deleterOf } from "../rules/reclaim.js";
 import { isReleased, RECORD, TRASH_FINALIZER } from "../rules/trash.js";
 import { POLICY_BEFORE_HOLD, TrashMark, WAS_DUE } from "../rules/trash-marks.js";
 import { Called, called } from "../verdict/standing/words.js";
+import type { Batch, Move, Replicas } from "./move/batch.js";
 
 /* A repair is plain data, so that a journal can hold it and a fork can take the very same steps. */
 
@@ -62,6 +65,20 @@ export interface Use {
   workloads: Target[];
 }
 
+/** A claim's names, without its namespace. */
+export interface Renaming {
+  from: string;
+  to: string;
+}
+
+export function withClaimRenamed(volumes: PodVolume[] | undefined, { from, to }: Renaming): PodVolume[] | undefined {
+  return volumes?.map((volume) =>
+    volume.persistentVolumeClaim?.claimName === from
+      ? { ...volume, persistentVolumeClaim: { ...volume.persistentVolumeClaim, claimName: to } }
+      : volume,
+  );
+}
+
 export type Step = Guarded &
   (
     | { does: "patch"; target: Target; patch: object; removes?: true; dropsFinalizer?: string }
@@ -79,11 +96,23 @@ export type Step = Guarded &
     | { does: "resume"; target: Target }
     /** `marks` are annotations for each volume that a claim had in place of its own. */
     | { does: "swap"; pairings: Pairing[]; marks?: StringMap }
-    | { does: "start-pods"; uses: Use[] }
+    | { does: "start-pods"; uses: Use[]; renamed?: Renaming }
     | { does: "remove-set"; target: Target }
     /** Each of `templates` takes the place of the set's claim template of that name. */
     | { does: "make-set"; target: Target; templates: ClaimTemplate[] }
     | { does: "return-pods"; target: Target }
+    /** Makes the new disks, stops the pods, and proves that the disks have the data. */
+    | { does: "fill"; batch: Batch }
+    | { does: "switch"; batch: Batch }
+    | { does: "end-move"; batch: Batch }
+    | { does: "check-fit"; moves: Move[] }
+    | { does: "wait-ready"; replicas: Replicas }
+    /** Stops the pods of these claims. A StatefulSet makes no others until `release-pods`. */
+    | { does: "stop-pods"; claims: string[] }
+    | { does: "release-pods"; claims: string[]; renamed?: Renaming }
+    | { does: "require-stopped"; claims: string[] }
+    | { does: "take-snapshots"; drafts: Draft<VolumeSnapshot>[] }
+    | { does: "await-snapshots"; keys: string[] }
   );
 
 export interface Plan {

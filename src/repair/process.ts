@@ -2,8 +2,11 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { systemClock } from "../kube/clock.js";
-import type { Cluster } from "../kube/cluster.js";
 import { hasCode } from "../kube/errors.js";
+import { execOver } from "../remote/exec.js";
+import type { RemoteCluster } from "../remote/remote-cluster.js";
+import type { MakeCopier } from "./copy/copier.js";
+import { copierOver } from "./copy/rsync-copier.js";
 import type { Runner } from "./journal.js";
 
 /** Two containers can share a host name. A wrong guess only ends the other run at its next save. */
@@ -17,7 +20,8 @@ function isKnownDead(id: string): boolean {
   }
 }
 
-export function thisProcess(cluster: Cluster): Runner {
+export function thisProcess(cluster: RemoteCluster): Runner {
   const id = `process ${process.pid} on ${hostname()} (${randomUUID().slice(0, 8)})`;
-  return { cluster, clock: systemClock, id, isKnownDead, sleep };
+  const copierIn: MakeCopier = (job) => copierOver((request) => execOver(cluster.connection, request), job);
+  return { cluster, clock: systemClock, id, isKnownDead, sleep, copierIn };
 }

@@ -9,14 +9,17 @@ import type { PersistentVolumeClaim } from "../kube/objects.js";
 import { StatusError } from "../kube/status.js";
 import { assess } from "../verdict/assess.js";
 import type { Fork } from "../verdict/fork/fork.js";
+import type { Policy } from "../verdict/policy.js";
 import { readPolicy } from "../verdict/policy-file.js";
 import { leavingOwnersOf } from "../verdict/standing/dangers.js";
 import { claimsBehind } from "../verdict/standing/relations.js";
 import { isGrave, type Verdict, type VolumeFate } from "../verdict/verdict.js";
+import type { Copier } from "./copy/copier.js";
 import type { Plan, Step } from "./plan.js";
 import type { Progress } from "./progress.js";
 import type { Context } from "./steps/context.js";
 import { perform } from "./steps/perform.js";
+import { filledVolumesOf, isDisposable, SCRATCH_PREFIX } from "./steps/scratch.js";
 
 export interface Rehearsal {
   /** Why the repair must not go ahead. Empty if it may. */
@@ -30,18 +33,35 @@ const KEPT: string[] = ["abandoned", "trashed"];
 /** A step that converges needs a round for each thing that it waits for. */
 const MOST_ROUNDS = 8;
 
+/** A fork's disks have no files. Whether the real ones fit is measured before any pod stops. */
+const NO_FILES: Copier = {
+  usedBytes: async () => 0,
+  roomBytes: async () => 0,
+  copyWhileRunning: async () => {},
+  finish: async () => 0,
+};
+
+const OWN_COPIERS: Policy["trust"] = (["job", "workload"] as const).map((type) => ({
+  type,
+  name: `*/${SCRATCH_PREFIX}*`,
+  reason: "the repair runs it",
+}));
+
 function judge(
   { volumes, snapshots, data, doubts, warnings, anyway }: Verdict,
   plan: Plan,
   putAside: string[],
+  isScratch: (key: string | null) => boolean,
 ): Rehearsal {
   // Trouble that was coming anyway counts only where the repair is meant to end it.
   const outcomes = [...volumes, ...anyway.volumes.filter(({ name }) => plan.volumes.includes(name))];
   const isMeant = ({ name, fate }: VolumeFate): boolean =>
     (fate === "destroyed" ? plan.destroys : KEPT.includes(fate) ? putAside : []).includes(name);
-  const harmed = outcomes.filter((outcome) => isGrave(outcome.fate) && !isMeant(outcome));
+  const harmed = outcomes.filter((outcome) => isGrave(outcome.fate) && !isMeant(outcome) && !isScratch(outcome.claim));
   const messages = (...codes: string[]): string[] =>
     warnings.filter(({ code }) => codes.includes(code)).map(({ message }) => message);
+  // Nothing forces a move, so it must leave no pod unable to start.
+  const isOptional = plan.steps.some(({ does }) => does === "switch");
   return {
     objections: [
       ...harmed.map(
@@ -49,11 +69,12 @@ function judge(
           `volume ${name}${claim ? ` of claim ${claim}` : ""} would be ${fate}: ${because.join(" → ")}`,
       ),
       ...snapshots
-        .filter(({ fate }) => isGrave(fate))
+        .filter(({ fate, snapshot }) => isGrave(fate) && !isScratch(snapshot))
         .map(({ snapshot, fate, because }) => `snapshot ${snapshot} would be ${fate}: ${because.join(" → ")}`),
       ...data.map(({ name, fate, because }) => `${name} would be ${fate}: ${because.join(" → ")}`),
       ...doubts.map(({ why }) => `the outcome is unknown: ${why}`),
       ...messages("empty-disk"),
+      ...(isOptional ? messages("wedged") : []),
     ],
     remarks: messages("wedged", "pending-claim"),
   };
@@ -107,7 +128,15 @@ export async function rehearse(
       }
       return false;
     };
-    const context = { ...real, state, waitFor, isRehearsal: true, save: async () => {}, say: () => {} };
+    const context = {
+      ...real,
+      state,
+      waitFor,
+      isRehearsal: true,
+      save: async () => {},
+      say: () => {},
+      copierIn: () => NO_FILES,
+    };
     const take = async (some: Step[], through: Cluster): Promise<void> => {
       for (const step of some) {
         if (failures.length > 0) return;
@@ -128,14 +157,17 @@ export async function rehearse(
     async (fork) => {
       await action(fork, false);
       if (failures.length === 0) deleted = volumesOfDeletedClaims(fork);
+      for (const name of filledVolumesOf(plan, state)) fork.journal.filled.add(name);
       return undefined;
     },
-    { policy: policy && { ...policy, accept: [] } },
+    { policy: { file: policy?.file ?? "", trust: [...(policy?.trust ?? []), ...OWN_COPIERS], accept: [] } },
   );
   const putAside = Object.keys(state.held).filter(
     (name) => state.held[name]?.displacedFrom || isLostByOthers(name, plan, inventory),
   );
-  const { objections, remarks } = judge(verdict, { ...plan, volumes: [...plan.volumes, ...deleted] }, putAside);
+  const { objections, remarks } = judge(verdict, { ...plan, volumes: [...plan.volumes, ...deleted] }, putAside, (key) =>
+    isDisposable(key ?? "", plan, reached),
+  );
   // What others did while the repair lay unfinished is no reason not to finish it.
   const faults = next === 0 ? state.faults : [];
   return { objections: [...failures, ...objections, ...faults], remarks };

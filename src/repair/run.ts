@@ -118,11 +118,12 @@ export async function runRepair<Options extends object>(
     throw error;
   });
   await journal?.remove();
-  if (state.faults.length === 0) return say(`Done. The journal is ${path}`, ...state.notes, ...plan.notes);
+  if (state.faults.length === 0 && !state.gaveUp)
+    return say(`Done. The journal is ${path}`, ...state.notes, ...plan.notes);
   if (state.notes.length + plan.notes.length > 0) say(...state.notes, ...plan.notes);
   throw new UserError(
     [
-      "every step was taken, but not all is as it should be:",
+      state.gaveUp ? `gave up: ${printable(state.gaveUp)}` : "every step was taken, but not all is as it should be:",
       ...state.faults.map((fault) => `  ${printable(fault)}`),
       `The journal is ${path}`,
     ].join("\n"),

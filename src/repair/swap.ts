@@ -20,7 +20,17 @@ import { podsByClaim } from "../runtime/indexes.js";
 import { claimsBehind, controllerAbove, setsByStem, volumeOf } from "../verdict/standing/relations.js";
 import { Called, called, listed } from "../verdict/standing/words.js";
 import { claimFor } from "./handover.js";
-import { draftOf, type Pairing, type Plan, planOf, type Step, targetOf, type Use } from "./plan.js";
+import {
+  draftOf,
+  type Pairing,
+  type Plan,
+  planOf,
+  type Renaming,
+  type Step,
+  type Target,
+  targetOf,
+  type Use,
+} from "./plan.js";
 import { remakeSet } from "./remake-set.js";
 import { renewVolume, unbound } from "./renew-volume.js";
 
@@ -61,7 +71,7 @@ export function successorOf(claim: PersistentVolumeClaim, volume: PersistentVolu
   };
 }
 
-function scalableBehind(pod: Pod, inventory: Inventory): Deployment | StatefulSet | undefined {
+export function scalableBehind(pod: Pod, inventory: Inventory): Deployment | StatefulSet | undefined {
   const owner = controllerAbove(pod, inventory);
   if (!owner || isKind(owner, StatefulSets)) return owner;
   const above = controllerAbove(owner, inventory);
@@ -84,8 +94,8 @@ export function withEntangled(first: Wish[], inventory: Inventory): Wish[] {
   return [...wishes.values()];
 }
 
-/** Its next pod would need no scheduler, and would hold the deleted claim in turn. */
-function stoppedMeanwhile(workload: Deployment, steps: Step[]): Step[] {
+/** Takes these steps with a Deployment scaled to 0. */
+export function stoppedMeanwhile(workload: Deployment, steps: Step[]): Step[] {
   const target = targetOf(workload);
   const scale = (replicas: number): Step => ({
     does: "patch",
@@ -118,14 +128,11 @@ export interface SwapOptions {
   away?: StatefulSet[];
 }
 
-/** Gives claims these volumes, and restarts the pods that use them. The volumes that they had are kept. */
-export function swapSteps(
-  pairings: Pairing[],
-  says: string,
+/** Who is affected when these claims' pods are stopped. */
+export function usersOf(
+  keys: string[],
   inventory: Inventory,
-  { marks, away = [] }: SwapOptions = {},
-): Pick<Plan, "steps" | "downtime" | "disturbs"> {
-  const keys = pairings.map(({ claim }) => keyOfDraft(claim));
+): { pods: Pod[]; workloads: (Deployment | StatefulSet)[]; uses: Use[]; disturbs: Target[] } {
   const pods = [...new Set(keys.flatMap((key) => holdersOfKey(key, inventory)))].filter(isActive);
   const workloadsOf = (some: Pod[]): (Deployment | StatefulSet)[] => [
     ...new Set(some.flatMap((pod) => scalableBehind(pod, inventory) ?? [])),
@@ -134,20 +141,37 @@ export function swapSteps(
     const running = holdersOfKey(claim, inventory).filter((pod) => isActive(pod) && pod.status?.phase === "Running");
     return running.length > 0 ? [{ claim, workloads: workloadsOf(running).map(targetOf) }] : [];
   });
-  const stopping = pods.length > 0 ? `, and stop ${listed(pods.map(called))}` : "";
-  let steps: Step[] = [{ does: "swap", says: says + stopping, pairings, marks }];
-  for (const set of away) steps = remakeSet(set, [], steps);
-  for (const workload of workloadsOf(pods))
-    if (isKind(workload, Deployments) && workload.spec.template.spec.nodeName)
-      steps = stoppedMeanwhile(workload, steps);
   const claims = keys.flatMap((key) => inventory.view.get(Claims, key) ?? []);
   const sets = keys.flatMap((key) => inventory.view.find(setsByStem, splitOrdinal(key)?.parent ?? ""));
   const others = pods.map((pod) => controllerAbove(pod, inventory) ?? pod);
   const disturbed = new Set<KubeObject>([...claims, ...sets, ...workloadsOf(pods), ...others]);
+  return { pods, workloads: workloadsOf(pods), uses, disturbs: [...disturbed].map(targetOf) };
+}
+
+export function startingPods(uses: Use[], renamed?: Renaming): Step {
+  return { does: "start-pods", says: "Start the pods again, and see that they run", uses, renamed };
+}
+
+/** Gives claims these volumes, and restarts the pods that use them. The volumes that they had are kept. */
+export function swapSteps(
+  pairings: Pairing[],
+  says: string,
+  inventory: Inventory,
+  { marks, away = [] }: SwapOptions = {},
+): Pick<Plan, "steps" | "downtime" | "disturbs"> {
+  const keys = pairings.map(({ claim }) => keyOfDraft(claim));
+  const { pods, workloads, uses, disturbs } = usersOf(keys, inventory);
+  const stopping = pods.length > 0 ? `, and stop ${listed(pods.map(called))}` : "";
+  let steps: Step[] = [{ does: "swap", says: says + stopping, pairings, marks }];
+  for (const set of away) steps = remakeSet(set, [], steps);
+  // Its next pod would need no scheduler, and would hold the deleted claim in turn.
+  for (const workload of workloads)
+    if (isKind(workload, Deployments) && workload.spec.template.spec.nodeName)
+      steps = stoppedMeanwhile(workload, steps);
   return {
-    steps: [...steps, { does: "start-pods", says: "Start the pods again, and see that they run", uses }],
+    steps: [...steps, startingPods(uses)],
     downtime: pods.map((pod) => `${Called(pod)} stops until its claim is back.`),
-    disturbs: [...disturbed].map(targetOf),
+    disturbs,
   };
 }
 

@@ -25,7 +25,7 @@ const ONE_MISHAP_MS = 60 * 60_000;
 const LONG_AGO_MS = 7 * 24 * ONE_MISHAP_MS;
 
 /** Whether a claim of this name is, or was, the named object's. */
-function belongsTo({ kind, namespace, name }: Reference, inventory: Inventory): (key: string) => boolean {
+export function belongsTo({ kind, namespace, name }: Reference, inventory: Inventory): (key: string) => boolean {
   if (kind === Claims) return (key) => key === keyFor(namespace, name);
   if (kind === Namespaces) return (key) => splitKey(key).namespace === name;
   const workload = inventory.view.get(kind, keyFor(namespace, name));

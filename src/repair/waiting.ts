@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Inventory } from "../inventory/inventory.js";
 import { Claims } from "../kube/kinds.js";
 import { annotationOf } from "../kube/metadata.js";
-import type { PersistentVolume } from "../kube/objects.js";
+import type { KubeObject, PersistentVolume } from "../kube/objects.js";
 import { holdOf } from "../rules/reclaim.js";
 import { byLatestLoss, isUndone } from "../rules/trash.js";
 import { KEEPSAKE_FORMAT, type Keepsake, TrashMark } from "../rules/trash-marks.js";
@@ -21,9 +21,9 @@ const KEEPSAKE = z.object({
 });
 
 /** One that is damaged is as good as none: the claim can be made from the volume alone. */
-export function keepsakeOf(volume: PersistentVolume): Keepsake | undefined {
+export function keepsakeOf(object: KubeObject): Keepsake | undefined {
   try {
-    return KEEPSAKE.parse(JSON.parse(annotationOf(volume, TrashMark.claim) ?? "")) as Keepsake;
+    return KEEPSAKE.parse(JSON.parse(annotationOf(object, TrashMark.claim) ?? "")) as Keepsake;
   } catch {
     return undefined;
   }

@@ -1,10 +1,12 @@
-import type { CsiVolumeSource, PersistentVolumeSpec } from "../kube/objects.js";
+import type { CsiVolumeSource, PersistentVolumeSpec, StringMap } from "../kube/objects.js";
 
 /** A retired volume plugin, whose classes and volumes a CSI driver now serves. */
 interface Migration {
   plugin: string;
   driver: string;
   diskOf(spec: PersistentVolumeSpec): { handle: string; fsType?: string; readOnly?: boolean } | undefined;
+  /** The volume attributes of a CSI volume for the same disk. Left out where the driver knows the disk by another handle. */
+  attributesOf?(spec: PersistentVolumeSpec): StringMap;
   /** The source that a volume of an in-tree class is given, where the handle alone can fill it. */
   sourceFor?(handle: string, fsType: string | undefined): Partial<PersistentVolumeSpec>;
 }
@@ -15,6 +17,8 @@ const MIGRATIONS: Migration[] = [
     driver: "ebs.csi.aws.com",
     // The ID is either bare, or of the form aws://zone/ID.
     diskOf: ({ awsElasticBlockStore: disk }) => disk && { ...disk, handle: disk.volumeID.replace(/^aws:\/\/.*\//, "") },
+    attributesOf: ({ awsElasticBlockStore: disk }): StringMap =>
+      disk?.partition ? { partition: String(disk.partition) } : {},
     sourceFor: (volumeID, fsType) => ({ awsElasticBlockStore: { volumeID, fsType } }),
   },
   {
@@ -27,6 +31,7 @@ const MIGRATIONS: Migration[] = [
     plugin: "kubernetes.io/azure-disk",
     driver: "disk.csi.azure.com",
     diskOf: ({ azureDisk: disk }) => disk && { ...disk, handle: disk.diskURI },
+    attributesOf: ({ azureDisk: disk }): StringMap => (disk?.cachingMode ? { cachingMode: disk.cachingMode } : {}),
   },
   {
     plugin: "kubernetes.io/azure-file",
@@ -37,6 +42,7 @@ const MIGRATIONS: Migration[] = [
     plugin: "kubernetes.io/cinder",
     driver: "cinder.csi.openstack.org",
     diskOf: ({ cinder: disk }) => disk && { ...disk, handle: disk.volumeID },
+    attributesOf: () => ({}),
     sourceFor: (volumeID, fsType) => ({ cinder: { volumeID, fsType } }),
   },
   {
@@ -48,6 +54,7 @@ const MIGRATIONS: Migration[] = [
     plugin: "kubernetes.io/portworx-volume",
     driver: "pxd.portworx.com",
     diskOf: ({ portworxVolume: disk }) => disk && { ...disk, handle: disk.volumeID },
+    attributesOf: () => ({}),
     sourceFor: (volumeID, fsType) => ({ portworxVolume: { volumeID, fsType } }),
   },
 ];
@@ -75,4 +82,11 @@ export function csiSourceOf({ spec }: { spec: PersistentVolumeSpec }): CsiVolume
     if (disk) return { driver, volumeHandle: disk.handle, fsType: disk.fsType, readOnly: disk.readOnly };
   }
   return undefined;
+}
+
+/** The source by which a CSI volume would name the disk of a retired plugin's volume, where that is known exactly. */
+export function exactCsiSourceOf(volume: { spec: PersistentVolumeSpec }): CsiVolumeSource | undefined {
+  const volumeAttributes = MIGRATIONS.find(({ diskOf }) => diskOf(volume.spec))?.attributesOf?.(volume.spec);
+  const source = csiSourceOf(volume);
+  return source && volumeAttributes && { ...source, volumeAttributes };
 }

@@ -23,6 +23,10 @@ export const POLICY_BEFORE_HOLD = "fix.stowage/policy";
 export const UNDONE = "fix.stowage/undone";
 /** On a volume that was set to Retain when its driver may have begun to destroy it: the UID of the claim that had gone. */
 export const WAS_DUE = "fix.stowage/was-due";
+/** The finalizer by which a repair keeps a stopped pod, or a deleted claim, from being replaced yet. */
+export const STOPPED = "fix.stowage/stopped";
+/** Labels what a move makes for its own use, with the move's ID. */
+export const SCRATCH = "fix.stowage/scratch";
 /** The field manager of every repair. One that means a Retain to last removes the trash's marks. */
 export const REPAIR_MANAGER = "stowage-fix";
 

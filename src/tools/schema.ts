@@ -111,6 +111,10 @@ const Driver = z.strictObject({
     .default([]),
   /** Patterns for the handles of the snapshots that lie within a disk, and go whenever it does. */
   snapshotsInDisk: texts,
+  /** How the storage system can make a disk from another, and the class parameters in which the two may differ. */
+  copies: z
+    .strictObject({ by: z.enum(["snapshot", "clone"]), mayDiffer: texts, acrossZones: z.boolean().default(false) })
+    .optional(),
   folder: expression.optional(),
   /** "affinity", or CEL. */
   nodes: expression.optional(),

@@ -13,6 +13,7 @@ import { Fork } from "./fork/fork.js";
 import { type Entry, startsDeletion } from "./fork/journal.js";
 import type { Policy } from "./policy.js";
 import { offerPrecautions } from "./precautions.js";
+import { refusedChangesIn } from "./refused-changes.js";
 import type { Part } from "./slice/parts.js";
 import { Slice } from "./slice/slice.js";
 import { allOf, isGrave, type Verdict } from "./verdict.js";
@@ -90,6 +91,7 @@ export async function assess(
   const doubts = [...(ending ? await doubtsIn(evidence) : []), ...((await aftermath?.doubts?.(evidence)) ?? [])];
   const verdict = weigh(compare(ending ?? alone, alone, fork), doubts, slice, policy);
   attribute(allOf(verdict), fork.journal);
+  verdict.warnings.push(...refusedChangesIn(fork));
   verdict.reliedOn.push(...reliedOn);
   verdict.limits.push(...caveatsOf(inventory.facts.version), ...(aftermath?.limits ?? []));
   if (aim) {

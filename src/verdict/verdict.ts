@@ -83,7 +83,7 @@ export function allOf({ volumes, snapshots, data }: Fates): AnyFate[] {
 }
 
 export interface Warning {
-  code: "empty-disk" | "old-data" | "wedged" | "pending-claim" | "content-terminating";
+  code: "empty-disk" | "old-data" | "wedged" | "pending-claim" | "content-terminating" | "refused-change";
   message: string;
 }
 

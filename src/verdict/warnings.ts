@@ -102,7 +102,8 @@ export function surprisesIn(fork: Fork): Concern[] {
       const claim = fork.get(Claims, key);
       const disk = diskBehind(key, fork);
       if (!claim || !disk || controllerOf(claim)?.uid === pod.metadata.uid) continue;
-      const isEmpty = !oldDisks.has(disk) && !claim.spec.dataSourceRef;
+      const isEmpty =
+        !oldDisks.has(disk) && !claim.spec.dataSourceRef && !fork.journal.filled.has(claim.spec.volumeName ?? "");
       const hadData =
         diskBehind(key, slice) ||
         (predecessor && claimKeysOf(predecessor).some((old) => !claimKeysOf(pod).includes(old)));

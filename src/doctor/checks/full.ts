@@ -55,8 +55,8 @@ function makeRoom(claim: PersistentVolumeClaim, fill: Fill | undefined, inventor
     return [
       step(
         storageClass
-          ? `${Called(storageClass)} lets no claim grow. If its driver can enlarge disks, set allowVolumeExpansion there. If not, copy the data to a larger claim.`
-          : "A claim with no class cannot grow. Enlarge the disk in the storage system, or copy the data to a larger claim.",
+          ? `${Called(storageClass)} lets no claim grow. If its driver can enlarge disks, set allowVolumeExpansion there. If not, \`stowage fix move --size\` copies the data to a larger disk.`
+          : "A claim with no class cannot grow. Enlarge the disk in the storage system, or copy the data to a larger one with `stowage fix move --class --size`.",
       ),
     ];
   const [set] = setsOf(claim, inventory);

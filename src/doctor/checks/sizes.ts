@@ -32,7 +32,11 @@ export const sizes: Check = (inventory) => {
         cause: `${Called(object)} has the size ${size}: ${slip}.`,
         evidence: [],
         data: `${inWords(safetyBehind(object, inventory))} The disk is not of the size that was meant.`,
-        repair: [step("Correct the manifest. `stowage fix grow` enlarges bound claims; nothing shrinks one.")],
+        repair: [
+          step(
+            "Correct the manifest. `stowage fix grow` enlarges bound claims, and `stowage fix move --size` shrinks them.",
+          ),
+        ],
       },
     ];
   };

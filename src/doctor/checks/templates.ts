@@ -6,6 +6,7 @@ import { compareQuantities } from "../../kube/quantity.js";
 import { claimStemsOf } from "../../rules/claim-retention.js";
 import { classNameOf, omitsClass } from "../../rules/storage-class.js";
 import { offersModes, volumeModeOf } from "../../rules/volume-match.js";
+import { moveFlags } from "../../verdict/refused-changes.js";
 import { overlapOf, type Rivals, rivalsOf, sharedClaims } from "../../verdict/standing/dangers.js";
 import { claimsByStem, setsByStem } from "../../verdict/standing/relations.js";
 import { inWords, safetyOfClaims } from "../../verdict/standing/safety.js";
@@ -39,6 +40,10 @@ function drift(
   const name = template.metadata?.name ?? "";
   const sizes = [template, ...odd].map(({ spec }) => spec.resources.requests.storage).sort(compareQuantities);
   const [smallest = "0", largest = "0"] = [sizes[0], sizes.at(-1)];
+  // A size is left to `grow`, which finds the largest.
+  const moving = odd
+    .map((claim) => moveFlags(claim, { ...template, spec: { ...template.spec, resources: claim.spec.resources } }))
+    .reduce((most, flags) => (flags.length > most.length ? flags : most));
   return [
     {
       code: "claims-differ-from-template",
@@ -49,18 +54,21 @@ function drift(
       evidence: odd.map((claim) => `${Called(claim)} ${listed(differences(claim, template))}.`),
       data: inWords(safetyOfClaims(claims, inventory)),
       repair:
-        compareQuantities(smallest, largest) < 0
+        moving.length === 0 && compareQuantities(smallest, largest) < 0
           ? growSteps(
               `Bring the claims and the template to ${largest}. No pod restarts.`,
               set,
               { size: largest, template: name },
               inventory,
             )
-          : [
-              step(
-                "A claim's class and modes cannot change. Copy its data to a new claim, or make the template match.",
-              ),
-            ],
+          : moving.length > 0
+            ? [
+                step(
+                  "Move the claims' data to disks like the template's, one replica at a time. The old disks are kept.",
+                  fix("move", set, "--template", name, ...moving),
+                ),
+              ]
+            : [step("Nothing can change that in a claim. Have the workload restore its data to a new one.")],
     },
   ];
 }

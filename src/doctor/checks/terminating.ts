@@ -1,9 +1,10 @@
 import type { Inventory } from "../../inventory/inventory.js";
 import { Claims, Volumes } from "../../kube/kinds.js";
-import { isTerminating } from "../../kube/metadata.js";
+import { annotationOf, hasFinalizer, isTerminating } from "../../kube/metadata.js";
 import { Finalizer } from "../../kube/names.js";
 import type { KubeObject, PersistentVolume, PersistentVolumeClaim } from "../../kube/objects.js";
 import { isReleased, stayOf, TRASH_FINALIZER } from "../../rules/trash.js";
+import { HELD_BY, STOPPED } from "../../rules/trash-marks.js";
 import { attachmentsByVolume } from "../../runtime/indexes.js";
 import {
   deletedNamespaceOf,
@@ -28,6 +29,7 @@ const HOLDERS = new Map<string, string>([
   [Finalizer.cloneSource, "a clone that is being made of it"],
   [Finalizer.provisioner, "its provisioner, until the disk is deleted"],
   [Finalizer.inTreeDeletion, "the binder, until the disk is deleted"],
+  [STOPPED, "a repair, which `stowage fix list` shows"],
   [TRASH_FINALIZER, "the trash, until it is emptied or released"],
 ]);
 
@@ -160,9 +162,16 @@ function deletedVolume(volume: PersistentVolume, inventory: Inventory): Diagnosi
   ];
 }
 
+function isClosedByRepair(claim: PersistentVolumeClaim, inventory: Inventory): boolean {
+  const volume = hasFinalizer(claim, STOPPED) && volumeOf(claim, inventory);
+  return Boolean(volume && annotationOf(volume, HELD_BY));
+}
+
 export const terminating: Check = (inventory) => [
   ...inventory.view
     .all(Claims)
+    // A move has closed it, and holds its disk. The finding about that repair says how to go on.
+    .filter((claim) => !isClosedByRepair(claim, inventory))
     .flatMap((claim) => (isTerminating(claim) ? deletedClaim(claim, inventory) : losingItsOwners(claim, inventory))),
   ...inventory.view
     .all(Volumes)

@@ -1,10 +1,11 @@
 import type { Cluster } from "../../kube/cluster.js";
 import { UserError } from "../../kube/errors.js";
-import { keyOf } from "../../kube/metadata.js";
+import { isTerminating, keyOf } from "../../kube/metadata.js";
 import type { Draft, KubeObject } from "../../kube/objects.js";
 import { guessKind } from "../../kube/plural.js";
 import { hasReason } from "../../kube/status.js";
 import { REPAIR_MANAGER } from "../../rules/trash-marks.js";
+import type { MakeCopier } from "../copy/copier.js";
 
 /** A volume that a repair keeps at Retain. */
 export interface Held {
@@ -24,6 +25,8 @@ export interface State {
   notes: string[];
   /** Why the repair cannot say "Done", though it has taken every step. */
   faults: string[];
+  /** Why it has left the rest of its steps out. */
+  gaveUp?: string;
 }
 
 export function blankState(): State {
@@ -46,7 +49,11 @@ export interface Context {
   /** The command of another repair, if that is unfinished. */
   commandOf(name: string): Promise<string | undefined>;
   say(line: string): void;
+  copierIn: MakeCopier;
 }
+
+/** Running the repair again would not help, so it puts back what it has changed, and ends. */
+export class Hopeless extends UserError {}
 
 const WRITE = { manager: REPAIR_MANAGER };
 const MOST_RACES = 20;
@@ -81,6 +88,16 @@ export function createFrom<T extends KubeObject>(draft: Draft<T>, { cluster }: C
 export async function restoreManagers(object: KubeObject, { metadata }: Draft, context: Context): Promise<void> {
   const { managedFields } = metadata;
   if (managedFields?.length) await patchAsRead(object, { metadata: { managedFields } }, context);
+}
+
+/** Deletes this very object, if it is still there. */
+export async function discard(object: KubeObject, { cluster }: Context): Promise<void> {
+  if (isTerminating(object)) return;
+  await cluster
+    .delete(guessKind(object), keyOf(object), { preconditions: { uid: object.metadata.uid } })
+    .catch((error) => {
+      if (!hasReason(error, "NotFound", "Conflict")) throw error;
+    });
 }
 
 function isLostRace(error: unknown): boolean {

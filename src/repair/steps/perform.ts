@@ -2,10 +2,14 @@ import { invariant, UserError } from "../../kube/errors.js";
 import { isRecord, valueAt } from "../../kube/json.js";
 import { type Fact, holds, type Step } from "../plan.js";
 import { type Context, despiteRaces } from "./context.js";
+import { checkFit } from "./copy.js";
 import { endHold, giveBack, holdVolumes } from "./hold.js";
+import { endMove, fill, switchOver } from "./move.js";
 import { pause, resume } from "./pause.js";
 import { makeSet, removeSet, returnPods } from "./set.js";
-import { startPods, swap } from "./swap.js";
+import { awaitSnapshots, takeSnapshots } from "./snapshots.js";
+import { releasePods, requireStopped, stopPods, waitUntilReady } from "./stop.js";
+import { recreatePods, startPods, swap } from "./swap.js";
 import { write } from "./write.js";
 
 function withResults(step: Step, { state }: Context): Step {
@@ -51,13 +55,33 @@ export async function perform(planned: Step, context: Context): Promise<void> {
     case "swap":
       return swap(step.pairings, step.marks, context);
     case "start-pods":
-      return startPods(step.uses, context);
+      return startPods(step.uses, step.renamed, context);
     case "remove-set":
       return removeSet(step.target.key, context);
     case "make-set":
       return makeSet(step.target.key, step.templates, context);
     case "return-pods":
       return returnPods(step.target.key, context);
+    case "fill":
+      return fill(step.batch, context);
+    case "switch":
+      return switchOver(step.batch, context);
+    case "end-move":
+      return endMove(step.batch, context);
+    case "check-fit":
+      return checkFit(step.moves, context);
+    case "wait-ready":
+      return waitUntilReady(step.replicas, context);
+    case "stop-pods":
+      return stopPods(step.claims, context);
+    case "release-pods":
+      return releasePods(step.claims, context).then(() => recreatePods(context, step.renamed));
+    case "require-stopped":
+      return requireStopped(step.claims, context);
+    case "take-snapshots":
+      return takeSnapshots(step.drafts, context);
+    case "await-snapshots":
+      return awaitSnapshots(step.keys, context);
     default:
       return despiteRaces(() => write(step, context));
   }

@@ -12,7 +12,7 @@ import { TrashMark, UNDONE } from "../../rules/trash-marks.js";
 import { mismatchesOfNamed } from "../../rules/volume-match.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
 import { called } from "../../verdict/standing/words.js";
-import { contains, draftOf, type Pairing, type Target, type Use } from "../plan.js";
+import { contains, draftOf, type Pairing, type Renaming, type Target, type Use, withClaimRenamed } from "../plan.js";
 import {
   type Context,
   converge,
@@ -34,7 +34,7 @@ function keyOfPairing({ claim: { metadata } }: Pairing): string {
   return keyFor(metadata.namespace, metadata.name ?? "");
 }
 
-async function reserve(
+export async function reserve(
   volume: PersistentVolume,
   key: string,
   claim: PersistentVolumeClaim | undefined,
@@ -128,7 +128,7 @@ async function advance(
   return claim;
 }
 
-async function stopPod(pod: Pod, context: Context): Promise<void> {
+export async function stopPod(pod: Pod, context: Context): Promise<void> {
   const { cluster } = context;
   // Any claim that was deleted goes with the last pod that uses it.
   for (const key of claimKeysOf(pod)) {
@@ -140,7 +140,13 @@ async function stopPod(pod: Pod, context: Context): Promise<void> {
   await cluster.delete(Pods, keyOf(pod), { preconditions: { uid: pod.metadata.uid } });
 }
 
-export async function swap(pairings: Pairing[], marks: StringMap | undefined, context: Context): Promise<void> {
+/** `onInTheWay` is called when a claim has had to be deleted, and its pods are waited for. */
+export async function swap(
+  pairings: Pairing[],
+  marks: StringMap | undefined,
+  context: Context,
+  onInTheWay?: () => Promise<void>,
+): Promise<void> {
   const { cluster, state } = context;
   await converge(async () => {
     const deleted: PersistentVolumeClaim[] = [];
@@ -150,6 +156,7 @@ export async function swap(pairings: Pairing[], marks: StringMap | undefined, co
       if (outcome !== true) lacking ??= `claim ${keyOfPairing(pairing)} is Bound to ${pairing.volume}`;
       if (typeof outcome === "object") deleted.push(outcome);
     }
+    if (deleted.length > 0) await onInTheWay?.();
     // Only now, so that no pod starts again with some of its disks and not the others.
     for (const namespace of new Set(deleted.map(({ metadata }) => metadata.namespace))) {
       const here = deleted.filter(({ metadata }) => metadata.namespace === namespace);
@@ -198,10 +205,19 @@ async function whyNotInUse({ claim, workloads }: Use, pods: Pod[], context: Cont
   return undefined;
 }
 
-export async function startPods(uses: Use[], context: Context): Promise<void> {
+/** Makes the bare pods again that the repair has stopped. `renamed` is a claim that they are to know by another name. */
+export async function recreatePods(context: Context, renamed?: Renaming): Promise<void> {
+  const bare = context.state.removed.filter(({ kind }) => kind === Pods.kind) as Pod[];
+  for (const pod of new Map(bare.map((each) => [keyOf(each), each])).values())
+    await recreate(
+      renamed ? { ...pod, spec: { ...pod.spec, volumes: withClaimRenamed(pod.spec.volumes, renamed) } } : pod,
+      context,
+    );
+}
+
+export async function startPods(uses: Use[], renamed: Renaming | undefined, context: Context): Promise<void> {
   const { cluster, state } = context;
-  const bare = state.removed.filter(({ kind }) => kind === Pods.kind) as Pod[];
-  for (const pod of new Map(bare.map((each) => [keyOf(each), each])).values()) await recreate(pod, context);
+  await recreatePods(context, renamed);
   let faults: string[] = [];
   await context.waitFor(async () => {
     faults = [];

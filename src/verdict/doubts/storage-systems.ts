@@ -106,6 +106,8 @@ function typeDefinedBy(definition: KubeObject): Pick<KubeObject, "apiVersion" | 
 
 export function storageSystemDoubts(entry: Entry, evidence: Evidence): Doubt[] {
   const { object } = entry;
+  // The driver did without it until now.
+  if (!evidence.fork.slice.has(object.metadata.uid)) return [];
   // A definition takes only its objects, and their description answers for each of them.
   const type = isKind(object, kinds.Definitions) ? typeDefinedBy(object) : object;
   if (!disables(entry) || evidence.inventory.tools.some((tool) => tool.speaksFor(type))) return [];

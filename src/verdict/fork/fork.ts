@@ -5,7 +5,7 @@ import { adoptDrivers, adoptNodes } from "../../embedded/saved-cluster.js";
 import { contentsBySnapshot, volumesByDisk } from "../../inventory/indexes.js";
 import { invariant, UserError } from "../../kube/errors.js";
 import { DEFAULT_FEATURE_GATES } from "../../kube/feature-gates.js";
-import { isKind, type Kind, Nodes, objectsOf, Pods, resourceOf } from "../../kube/kinds.js";
+import { Claims, isKind, type Kind, Nodes, objectsOf, Pods, resourceOf, StatefulSets } from "../../kube/kinds.js";
 import { silentLog } from "../../kube/log.js";
 import { isTerminating, keyOf } from "../../kube/metadata.js";
 import type { KubeObject, OwnerReference } from "../../kube/objects.js";
@@ -81,6 +81,11 @@ export class Fork extends Holdings {
       filesFor: () => NO_FILES,
       originalVersionOf: ({ metadata: { uid } }) =>
         this.journal.historyOf(uid).some(({ byUser }) => byUser) ? undefined : slice.versions.get(uid),
+      mutate: (wanted, before) => {
+        const mayBeRefused = before && (isKind(before, Claims) || isKind(before, StatefulSets));
+        if (mayBeRefused && this.journal.author) this.journal.attempts.push({ before, wanted });
+        return wanted;
+      },
       log: { ...silentLog, error: (fields, message) => this.fail(`${message}: ${JSON.stringify(fields)}`) },
     });
     declareKinds(this.engine.api, slice.inventory);

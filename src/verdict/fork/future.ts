@@ -9,6 +9,7 @@ import { StatusError } from "../../kube/status.js";
 import { fewestReplicas, targetOf } from "../../rules/autoscaling.js";
 import { holdsClaim } from "../../rules/claim-use.js";
 import { TRASH_FINALIZER } from "../../rules/trash.js";
+import { STOPPED } from "../../rules/trash-marks.js";
 import { because } from "../../runtime/effects.js";
 import type { Fork } from "./fork.js";
 import type { Expectation } from "./journal.js";
@@ -20,6 +21,7 @@ const FAR_HORIZON_MS = 30 * 24 * HORIZON_MS;
 const OWN_FINALIZERS: string[] = [
   ...Object.values(Finalizer),
   TRASH_FINALIZER,
+  STOPPED,
   "customresourcecleanup.apiextensions.k8s.io",
 ];
 

@@ -90,6 +90,10 @@ export class Journal {
   readonly nudges = new Map<string, Entry>();
   /** The user's writes that the real server has tried, with its webhooks and policies. */
   readonly admitted = new Set<Entry>();
+  /** New volumes that the action has copied data to, which the fork cannot see. */
+  readonly filled = new Set<string>();
+  /** The changes to a spec that a user or a tool asked for, whether or not the API then took them. */
+  readonly attempts: { before: KubeObject; wanted: KubeObject }[] = [];
   readonly harms: Harm[] = [];
   readonly losses: Loss[] = [];
   readonly assumed = new Set<string>();

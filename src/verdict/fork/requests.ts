@@ -93,5 +93,6 @@ export function clientOf(fork: Fork, act = <T>(write: () => Promise<T>): Promise
     delete: (kind, key, options) =>
       about(kind, "delete", splitKey(key)).then(() => act(() => cluster.delete(kind, key, options))),
     bind: (pod, nodeName) => about(Pods, "change", placeOf(pod)).then(() => act(() => cluster.bind(pod, nodeName))),
+    evict: (pod) => about(Pods, "delete", placeOf(pod)).then(() => act(() => cluster.evict(pod))),
   };
 }

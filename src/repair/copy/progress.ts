@@ -1,0 +1,22 @@
+import { formatDuration } from "../../kube/duration.js";
+import { roughSize } from "./copier.js";
+
+const EVERY_MS = 5000;
+
+export function roughTime(ms: number): string {
+  const stepMs = ms < 600_000 ? 1000 : 60_000;
+  return formatDuration(Math.ceil(ms / stepMs) * stepMs);
+}
+
+/** Says now and then how far a pass has come. */
+export function progressOf(totalBytes: number, say: (line: string) => void, now = Date.now): (bytes: number) => void {
+  const startedMs = now();
+  let saidMs = startedMs;
+  return (bytes) => {
+    if (now() - saidMs < EVERY_MS || bytes === 0) return;
+    saidMs = now();
+    const share = Math.min(bytes / totalBytes, 1);
+    const leftMs = ((saidMs - startedMs) * (1 - share)) / share;
+    say(`${Math.floor(share * 100)}% of ${roughSize(totalBytes)}, about ${roughTime(leftMs)} left`);
+  };
+}
