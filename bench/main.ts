@@ -1,11 +1,12 @@
 import { availableParallelism, cpus } from "node:os";
-import { CONTROL_PLANE, HELM, KUBECTL, requirePrograms } from "../tools/programs.js";
+import { CONTROL_PLANE, HELM, KUBECTL, RSYNC, requirePrograms } from "../tools/programs.js";
 import { costToBind, firstBound, secondsToReopen } from "./binding.js";
 import { footprintsUnderChurn } from "./churn.js";
 import { launchKubernetes, launchStowage } from "./contenders.js";
 import { doctorAgainstParsing } from "./doctor.js";
 import { guardAtTwoSizes } from "./guard.js";
 import { millisecondsPerReplica, secondsToStart } from "./library.js";
+import { moveAgainstRsync } from "./move.js";
 import { costOfPreviewFromFile, secondsToPreviewLive } from "./plan.js";
 import { median, repeat, report } from "./report.js";
 import { assessAtTwoSizes, largeFiles, oneNamespaceOfMany } from "./slices.js";
@@ -122,6 +123,7 @@ const RACES: Record<string, () => Promise<void>> = {
     );
   },
 
+  move: moveAgainstRsync,
   doctor: doctorAgainstParsing,
   files: largeFiles,
   live: oneNamespaceOfMany,
@@ -148,6 +150,6 @@ if (unknown) {
   console.error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(RACES).join(", ")}.`);
   process.exit(1);
 }
-requirePrograms([KUBECTL, HELM, ...CONTROL_PLANE]);
+requirePrograms([KUBECTL, HELM, RSYNC, ...CONTROL_PLANE]);
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);
 for (const name of chosen) await RACES[name]?.();

@@ -69,6 +69,15 @@ export const JQ: Program = {
   apt: "jq",
   brew: "jq",
 };
+export const SETFATTR: Program = {
+  name: "setfattr",
+  wanted: "attr",
+  versionArguments: ["--version"],
+  version: /^setfattr \d/,
+  apt: "attr",
+  conda: "attr",
+};
+export const GETFATTR: Program = { ...SETFATTR, name: "getfattr", version: /^getfattr \d/ };
 export const BUBBLEWRAP: Program = {
   name: "bwrap",
   wanted: "bubblewrap",
@@ -76,6 +85,15 @@ export const BUBBLEWRAP: Program = {
   version: /^bubblewrap/,
   conda: "bubblewrap",
   apt: "bubblewrap",
+};
+
+/** The embedded cluster's pods see only the system's programs, so no other package manager's will do. */
+export const RSYNC: Program = {
+  name: "rsync",
+  wanted: "rsync 3.2.4 or later, in /usr",
+  versionArguments: ["--version"],
+  version: /^rsync +version 3\.(2\.[4-9]|[3-9])/,
+  apt: "rsync",
 };
 
 export const ARGO_CD: Program = {

@@ -63,6 +63,7 @@ export class Link {
     patch: async (kind, ...words) => kind === Kinds.Events || this.write(() => this.world.api.patch(kind, ...words)),
     delete: (...words) => this.write(() => this.world.api.delete(...words), true),
     bind: (...words) => this.write(() => this.world.api.bind(...words)),
+    evict: (...words) => this.write(() => this.world.api.evict(...words)),
     follow: (...words) => this.follow(...words),
   };
 

@@ -131,6 +131,12 @@ export const PLANTED_BUGS: Record<string, PlantedBug> = {
     right: "const marks = isTrashed ? trashMarksFor(volume, context) : {};",
     wrong: "const marks = {};",
   },
+  "move-skips-its-last-pass": {
+    suite: "repairs",
+    file: "src/repair/steps/move.ts",
+    right: "if (lastPass) return lastPass();",
+    wrong: "if (lastPass) return;",
+  },
   "trash-empties-early": {
     script: "trash-restarts-on-the-last-day.txt",
     suite: "repairs",

@@ -40,6 +40,9 @@ const REPAIR_THEMES = [
   { opening: ["uninstall", "apply", "undo"], favoured: /undo|uninstall|apply|days/ },
   { opening: ["lose-pod", "fix-prune"], favoured: /prune|rebind|recover|protect|retain|days/ },
   { opening: ["lose-node", "wait-seconds", "fix-failover"], favoured: /failover|node/ },
+  { opening: ["fix-move", "kill-repair"], favoured: /move|repair/ },
+  { opening: ["start-applying", "fix-move"], favoured: /move|apply|lose-pod|node|undo/ },
+  { opening: ["fix-snapshot", "fix-restore"], favoured: /restore|repair|undo/ },
   { opening: [], favoured: /^fix|undo/ },
 ];
 

@@ -29,7 +29,7 @@ export interface Process {
 }
 
 /** Hears of each call that the driver or the recycler has carried out. */
-export type CallListener = (method: string, request) => void;
+export type CallListener = (method: string, request, result) => void;
 
 /** An API server, a driver and two nodes, with one or two processes that run every controller. */
 export class World {
@@ -167,7 +167,7 @@ export class World {
         return async (request) => {
           this.actor = caller ?? this.actor;
           const result = await member.call(target, request);
-          for (const listener of this.callListeners) listener(method, request);
+          for (const listener of this.callListeners) listener(method, request, result);
           return result;
         };
       },

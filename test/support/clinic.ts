@@ -20,6 +20,15 @@ const FLAGS = {
   to: TEXT,
   handle: TEXT,
   size: TEXT,
+  class: TEXT,
+  zone: TEXT,
+  by: TEXT,
+  image: TEXT,
+  namespace: { ...TEXT, short: "n" },
+  name: TEXT,
+  snapshot: TEXT,
+  "access-mode": TEXT,
+  stop: SWITCH,
   destroy: SWITCH,
   "powered-off": SWITCH,
   yes: SWITCH,
@@ -30,13 +39,27 @@ const DEAD = new Set();
 
 /**
  * Runs a repair without starting a process. With `diesAfter` it takes that many steps, and dies before it has recorded the last.
- * With `diesBefore`, a verb and a kind, it dies in place of its first such request.
+ * With `diesBefore`, a verb and a kind, it dies in place of its first such request. `meddle` may wrap each copier, and is handed a
+ * way to die.
  */
 async function repairInProcess({ kubeconfig, cluster, folder }, words, circumstances) {
-  const { diesAfter, diesBefore = [], confirm = async () => {}, timeoutMs = 60_000 } = circumstances;
+  const {
+    diesAfter,
+    diesBefore = [],
+    confirm = async () => {},
+    timeoutMs = 60_000,
+    meddle = (copier) => copier,
+  } = circumstances;
   const { positionals, values } = parseArgs({ args: words, options: FLAGS, allowPositionals: true });
   const [name, named] = positionals;
-  const { yes: _, abandon: givesUp, "powered-off": poweredOff, ...options } = values;
+  const {
+    yes: _,
+    namespace: __,
+    abandon: givesUp,
+    "powered-off": poweredOff,
+    "access-mode": accessMode,
+    ...options
+  } = values;
   const id = `test ${randomUUID()}`;
   const mortal = new Proxy(cluster, {
     get(_, verb) {
@@ -47,7 +70,9 @@ async function repairInProcess({ kubeconfig, cluster, folder }, words, circumsta
       };
     },
   });
-  const runner = { ...thisProcess(mortal), id, isKnownDead: (other) => DEAD.has(other) };
+  const real = thisProcess(mortal);
+  const copierIn = (job) => meddle(real.copierIn(job), job, () => DEAD.add(id));
+  const runner = { ...real, id, isKnownDead: (other) => DEAD.has(other), copierIn };
   const journal = new Journal(runner, "kube-system", name, [named]);
   const write = journal.write.bind(journal);
   journal.write = (holder) => {
@@ -68,7 +93,7 @@ async function repairInProcess({ kubeconfig, cluster, folder }, words, circumsta
   };
   const request = {
     reference: parseReference(named, "shop"),
-    options: { ...options, poweredOff },
+    options: { ...options, poweredOff, accessMode },
     namespace: { given: "shop", fallback: "shop" },
   };
   const inventory = await openInventory({ kubeconfig });

@@ -1,6 +1,17 @@
-import { BUBBLEWRAP, HELM, JQ, KUBECTL, PROMETHEUS, PROMTOOL, requirePrograms } from "../../tools/programs.js";
+import {
+  BUBBLEWRAP,
+  GETFATTR,
+  HELM,
+  JQ,
+  KUBECTL,
+  PROMETHEUS,
+  PROMTOOL,
+  RSYNC,
+  requirePrograms,
+  SETFATTR,
+} from "../../tools/programs.js";
 
 /** Runs once before the tests, whose workers inherit the PATH that it sets. */
 export default function setup() {
-  requirePrograms([KUBECTL, HELM, JQ, BUBBLEWRAP, PROMETHEUS, PROMTOOL]);
+  requirePrograms([KUBECTL, HELM, JQ, BUBBLEWRAP, PROMETHEUS, PROMTOOL, RSYNC, SETFATTR, GETFATTR]);
 }

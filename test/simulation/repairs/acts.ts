@@ -168,6 +168,21 @@ export const REPAIR_ACTS: Record<string, Act> = {
     },
   },
   "fix-grow": repair("grow", 2, ["sts/db", "sts/db", "pvc/a"], (_, size) => ({ size }), ["2Gi", "2Gi", "3Gi"]),
+  "fix-move": repair(
+    "move",
+    2,
+    ["sts/db", "sts/db", "pvc/data-db-0", "pvc/a"],
+    (world, by) => ({ class: world.all(Claims)[0]?.spec.storageClassName === "now" ? "late" : "now", by }),
+    ["copy", "copy", "clone", "snapshot"],
+  ),
+  "fix-snapshot": repair(
+    "snapshot",
+    0.5,
+    ["sts/db", "sts/db", "pvc/a"],
+    (_, word) => ({ name: "night", stop: word !== "" }),
+    ["", "stop"],
+  ),
+  "fix-restore": repair("restore", 0.5, ["sts/db", "sts/db", "pvc/a", "pvc/data-db-0"], () => ({ snapshot: "night" })),
   "fix-rescue": repair("rescue", 2, [...claims, "sts/db", "sts/db", `ns/${NAMESPACE}`, volumes[0]]),
   "fix-protect": repair("protect", 0.5, [...claims, "sts/db"]),
   "fix-rebind": repair("rebind", 0.5, volumes),
@@ -207,7 +222,7 @@ export const REPAIR_ACTS: Record<string, Act> = {
   },
   "kill-repair": {
     weight: 3,
-    choose: (dice) => [anySeat(dice), dice.below(40)],
+    choose: (dice) => [anySeat(dice), dice.below(dice.pick([40, 40, 160]))],
     run({ crew }, seat, requests) {
       if (crew.seats[seat]) crew.seats[seat].fuse = { requests, blow: () => crew.kill(seat) };
     },

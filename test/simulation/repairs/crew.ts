@@ -11,6 +11,7 @@ import { abandon, runRepair } from "../../../src/repair/run.js";
 import { Link } from "../link.js";
 import { NAMESPACE, type World } from "../world.js";
 import { Promises } from "./promises.js";
+import { Records } from "./records.js";
 import { REPAIRS } from "./repairs.js";
 
 /** The kinds that are in use. Listing the others would only cost time. */
@@ -32,6 +33,7 @@ export interface Job {
 
 export class Crew {
   readonly promises: Promises;
+  readonly records: Records;
   readonly seats: (Link | undefined)[] = [];
   readonly endings: string[] = [];
   /** By its journal's key, each repair that has been started. */
@@ -46,6 +48,7 @@ export class Crew {
 
   constructor(private readonly world: World) {
     this.promises = new Promises(world);
+    this.records = new Records(world, this.promises);
     for (const kind of [
       Kinds.Claims,
       Kinds.Volumes,
@@ -53,6 +56,7 @@ export class Crew {
       Kinds.StatefulSets,
       Kinds.Namespaces,
       Kinds.Attachments,
+      Kinds.Snapshots,
     ])
       world.store.collection(Kinds.resourceOf(kind)).listen(() => this.wake());
   }
@@ -95,6 +99,7 @@ export class Crew {
         now: () => world.clock.now(),
         at: (atMs, purpose, call) => world.clock.at(atMs, purpose, () => link.defer(call)),
       },
+      copierIn: (job) => this.records.copierIn(job, link.cluster),
       id: `${link.name} at seat ${seat}`,
       // Each seat is a machine of its own.
       isKnownDead: (id) => id.endsWith(` ${seat}`) && this.links.get(id.split(" ")[0]).isDead,
@@ -135,10 +140,11 @@ export class Crew {
       namespace: { given: NAMESPACE, fallback: NAMESPACE },
     };
     try {
-      if (givesUp) promises.excuseAll();
+      if (givesUp) promises.abandoned(name);
       await (givesUp ? abandon(setting) : runRepair(REPAIRS[name], request, await inventoryOn(link.cluster), setting));
     } catch (error) {
       if (!(error instanceof UserError || error instanceof StatusError)) world.fail(`a repair broke: ${error.stack}`);
+      if (error.message.startsWith("gave up")) return error.message;
       if (error.message.startsWith("every step was taken")) return `ended with faults: ${error.message}`;
       return `${/^step \d+ failed/.test(error.message) ? "stopped" : "refused"}: ${error.message}`;
     }

@@ -1,6 +1,6 @@
 /* What must hold once the faults have stopped, every repair has been finished, and the trash has had its time. */
 
-import { Claims, Pods, Volumes } from "../../../src/kube/kinds.js";
+import { Claims, Pods, Snapshots, Volumes } from "../../../src/kube/kinds.js";
 import { heal } from "../faults.js";
 import { reviveNode } from "../users.js";
 import { NAMESPACE, NODES, type World } from "../world.js";
@@ -22,6 +22,9 @@ function* complaints(world: World) {
   for (const { metadata } of world.all(Pods))
     if (metadata.ownerReferences?.some(({ kind }) => kind === "Namespace"))
       yield `a pod was not given back to its set: ${metadata.name}`;
+  for (const { kind, metadata } of [...world.all(Pods), ...world.all(Claims), ...world.all(Snapshots)])
+    if (metadata.finalizers?.includes("fix.stowage/stopped") || metadata.labels?.["fix.stowage/scratch"])
+      yield `a repair has left something of its own behind: ${kind} ${metadata.name}`;
   for (const disk of promises.disks.values()) {
     const volume = world.get(Volumes, disk.volume.metadata.name);
     const claim = world.get(Claims, `${NAMESPACE}/${volume?.spec.claimRef?.name}`);

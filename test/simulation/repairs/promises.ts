@@ -38,6 +38,10 @@ export class Promises {
   /** The claims of the set from this ordinal up, or all claims at -1, have been condemned, those made later too. */
   private fewestReplicas = Number.POSITIVE_INFINITY;
   private readonly condemnedClaims = new Set<string>();
+  private readonly excusedClaims = new Set<string>();
+  /** The claims that a repair is to give another disk: with other data, and with the same. */
+  private readonly replaced = new Set<string>();
+  private readonly moved = new Set<string>();
 
   constructor(private readonly world: World) {
     const listen = (kind, check) => world.store.collection(resourceOf(kind)).listen(check);
@@ -60,20 +64,28 @@ export class Promises {
   }
 
   excuse(volumeName: string): void {
-    Object.assign(this.diskOf(volumeName) ?? {}, { isExcused: true, mayStay: true });
+    const disk = this.diskOf(volumeName);
+    if (!disk) return;
+    Object.assign(disk, { isExcused: true, mayStay: true });
+    this.excusedClaims.add(disk.claim?.name ?? disk.volume.spec.claimRef?.name);
   }
 
-  excuseAll(): void {
-    for (const disk of this.disks.values()) this.excuse(disk.volume.metadata.name);
+  /** Even a move that is given up leaves each claim with all its data. */
+  abandoned(name: string): void {
+    for (const disk of this.disks.values())
+      if (["move", "snapshot"].includes(name)) disk.mayStay = true;
+      else this.excuse(disk.volume.metadata.name);
   }
 
   agreedTo({ destroys, steps }): void {
     for (const name of destroys) Object.assign(this.diskOf(name) ?? {}, { isGivenUp: true });
-    for (const { does, target, patch, pairings = [], draft } of steps) {
+    for (const { does, target, patch, pairings = [], draft, batch } of steps) {
       if (does === "delete" && target.kind.kind === Claims.kind) this.condemn(target.key.split("/")[1]);
       const isLasting = patch?.spec?.persistentVolumeReclaimPolicy === "Retain" || draft?.kind === Volumes.kind;
       if (isLasting) Object.assign(this.diskOf(target.key) ?? {}, { mayStay: true });
       for (const { claim } of pairings) this.replaced.add(claim.metadata.name);
+      for (const { claim, way } of batch?.moves ?? [])
+        (way.by === "restore" ? this.replaced : this.moved).add(claim.metadata.name);
     }
   }
 
@@ -83,10 +95,13 @@ export class Promises {
 
   /** Whether anyone has asked for this disk's claim to go, or to have another disk. */
   mayBeParted({ claim, isExcused }: Disk): boolean {
-    return isExcused || this.isCondemned(claim.name) || this.replaced.has(claim.name);
+    return isExcused || this.isCondemned(claim.name) || this.replaced.has(claim.name) || this.moved.has(claim.name);
   }
 
-  private readonly replaced = new Set<string>();
+  /** Whether anyone has asked for something after which this claim has other data. A move is no such thing. */
+  mayLoseRecords(claimName: string): boolean {
+    return this.isCondemned(claimName) || this.replaced.has(claimName) || this.excusedClaims.has(claimName);
+  }
 
   private isCondemned(claimName: string): boolean {
     const ordinal = /^data-db-(\d+)$/.exec(claimName)?.[1];
@@ -148,7 +163,8 @@ export class Promises {
 
   private claimChanged({ type, object: { metadata, spec, status } }): void {
     const disk = this.diskOf(spec.volumeName);
-    if (!disk) return;
+    // A move's own claims only borrow a disk, or have one that nobody has used yet.
+    if (!disk || metadata.labels?.["fix.stowage/scratch"]) return;
     if (type !== "DELETED") {
       if (status.phase === "Bound" && disk.volume.spec.claimRef?.uid === metadata.uid)
         disk.claim = { name: metadata.name, uid: metadata.uid };
