@@ -60,6 +60,29 @@ export const HELM: Program = {
   conda: "kubernetes-helm=4",
   brew: "helm",
 };
+export const KUSTOMIZE: Program = {
+  name: "kustomize",
+  wanted: "Kustomize 5",
+  versionArguments: ["version"],
+  version: /^v5\./,
+  conda: "kustomize=5",
+  brew: "kustomize",
+};
+export const FLUX: Program = {
+  name: "flux",
+  wanted: "Flux 2.8",
+  versionArguments: ["--version"],
+  version: /^flux version 2\.8\./,
+  conda: "flux=2.8",
+};
+export const ACTIONLINT: Program = {
+  name: "actionlint",
+  wanted: "actionlint",
+  versionArguments: ["--version"],
+  version: /^v?1\./,
+  conda: "actionlint",
+  brew: "actionlint",
+};
 export const JQ: Program = {
   name: "jq",
   wanted: "jq",

@@ -2,7 +2,7 @@ import type { Inventory } from "../inventory/inventory.js";
 import { UserError } from "../kube/errors.js";
 import { type Action, type AssessOptions, assess } from "../verdict/assess.js";
 import type { Fork } from "../verdict/fork/fork.js";
-import { answerOf, type Verdict } from "../verdict/verdict.js";
+import { answerOf, type Place, type Verdict } from "../verdict/verdict.js";
 import { commandDoubts } from "./command/doubts.js";
 import { type RunOptions, runAgainst } from "./command/run.js";
 import type { CommandRun } from "./command/session.js";
@@ -11,7 +11,7 @@ import type { VettedCommand } from "./command/vet.js";
 /** The verdict on one change. */
 export interface Plan extends Verdict {
   /** How it ended in the fork, for a change that can fail. */
-  command?: Pick<CommandRun, "exitCode" | "waitedFor" | "cutShort">;
+  command?: Pick<CommandRun, "exitCode" | "waitedFor" | "cutShort"> & { failures?: string[]; at?: Place };
 }
 
 export async function planCommand(

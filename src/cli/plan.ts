@@ -4,6 +4,7 @@ import { UserError } from "../kube/errors.js";
 import { aimOf } from "../remote/aim.js";
 import { commandDoor } from "./plan/command.js";
 import type { Door, PlanFlags, Previewed } from "./plan/door.js";
+import { gitOpsDoor } from "./plan/gitops.js";
 import { loseDoor } from "./plan/lose.js";
 import { REPORTS } from "./plan/reports.js";
 import { scriptDoor } from "./plan/script.js";
@@ -11,7 +12,7 @@ import { terraformDoor } from "./plan/terraform.js";
 import { withInventory } from "./read-cluster.js";
 import { withClusterFlags, withDescribeFlag } from "./service.js";
 
-const DOORS: Door[] = [commandDoor, scriptDoor, terraformDoor, loseDoor];
+const DOORS: Door[] = [commandDoor, gitOpsDoor, scriptDoor, terraformDoor, loseDoor];
 
 function doorFor(words: string[], flags: PlanFlags): Door {
   const isGiven = (option: Option): boolean => option.attributeName() in flags;

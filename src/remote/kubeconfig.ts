@@ -55,9 +55,16 @@ function inCluster(options: TargetOptions, env: NodeJS.ProcessEnv): Chosen | und
   };
 }
 
+function candidatesIn(env: NodeJS.ProcessEnv): string[] {
+  return (env.KUBECONFIG || join(homedir(), ".kube", "config")).split(delimiter);
+}
+
+export function kubeconfigPaths(options: TargetOptions, env = process.env): string[] {
+  return options.kubeconfig ? [options.kubeconfig] : candidatesIn(env).filter((path) => existsSync(path));
+}
+
 function choose(options: TargetOptions, env: NodeJS.ProcessEnv): Chosen {
-  const candidates = (env.KUBECONFIG || join(homedir(), ".kube", "config")).split(delimiter);
-  const paths = options.kubeconfig ? [options.kubeconfig] : candidates.filter((path) => existsSync(path));
+  const [candidates, paths] = [candidatesIn(env), kubeconfigPaths(options, env)];
   const files = paths.map((path) => ({ path: resolve(path), ...readKubeconfig(path) }));
   const where = paths.join(", ");
   const absent = (what: string, wanted: string, entries: { name: string }[]): UserError =>

@@ -6,6 +6,7 @@ import {
   FATES,
   isGrave,
   lossesIn,
+  type Place,
   type SnapshotFate,
   type StatedDoubt,
   type Verdict,
@@ -20,6 +21,9 @@ export interface CommandEnding {
   exitCode: number | null;
   waitedFor?: string;
   cutShort: boolean;
+  /** For syncs from git: why each that fails does. */
+  failures?: string[];
+  at?: Place;
 }
 
 const REGARDLESS = "with or without this";
@@ -140,7 +144,8 @@ export function notesOf({ limits, doubts }: Verdict): string[] {
 }
 
 /** How the command itself ended, if that is worth saying. */
-export function endingOf({ exitCode, waitedFor, cutShort }: CommandEnding): string | undefined {
+export function endingOf({ exitCode, waitedFor, cutShort, failures }: CommandEnding): string | undefined {
+  if (failures) return `A sync fails, and this covers only what it does before that. ${failures.join("; ")}`;
   if (waitedFor)
     return `The command was ended while it waited for ${waitedFor}.${cutShort ? " It might have gone on to write more." : ""}`;
   return exitCode

@@ -105,6 +105,13 @@ export function toolFrom(description: Description): Tool {
         ? runRules(resource, change, world, isOwn(change.object) ? gapIn(resource, change, isOwnMark) : undefined)
         : [];
     },
+    mayCost(change) {
+      const resource = resourceOf(change.object);
+      if (!resource) return false;
+      const hasRule = resource.rules.some((rule) => isTriggered(rule, change));
+      const ownsClaims = change.is === "deleted" && resource.claims !== undefined;
+      return hasRule || ownsClaims || gapIn(resource, change, isOwnMark) !== undefined;
+    },
     actsOnDeletionOf: resources
       .filter(({ rules }) => rules.some(({ when }) => when.includes("deleted")))
       .map(({ kind }) => kind),

@@ -1,6 +1,7 @@
 import type { Propagation } from "../kube/cluster.js";
 import type { Kind } from "../kube/kinds.js";
 import type { KubeObject, PersistentVolumeClaim } from "../kube/objects.js";
+import type { Deployer } from "./deploying/deployer.js";
 import type { Backup, DataDirectory, Driver, Pause, Signs } from "./schema.js";
 
 /*
@@ -22,6 +23,8 @@ export interface Change {
   before: KubeObject | undefined;
   /** Left out for the controllers of Kubernetes. */
   by?: "user" | "tool";
+  /** Whether it comes from git, by a sync that is being previewed. So are the syncs that it brings on. */
+  isSynced?: boolean;
 }
 
 /** The cluster as a tool would find it. */
@@ -85,6 +88,10 @@ export interface Tool {
   /** Whether it may have anything to do about a change. It has to be quick, since every change is offered. */
   follows(change: Change): boolean;
   react(change: Change, world: World): Promise<Reaction[]>;
+  /** Whether a change to one of its resources can cost data in some cluster, whatever this one holds. */
+  mayCost(change: Change): boolean;
+  /** For a GitOps tool: how its resources deploy from git. */
+  deployers?(): Promise<Deployer[]>;
   /** The kinds whose deletion it may answer with a loss, for `doctor` to look at. */
   actsOnDeletionOf: string[];
   /** Whether it removes this finalizer once it has reacted to a deletion. */

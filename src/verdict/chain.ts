@@ -37,11 +37,11 @@ export function attribute(outcomes: AnyFate[], journal: Journal): void {
 }
 
 function wordsFor(entry: Entry): string {
-  const { object, before, after, origin } = entry;
-  const subject = `${object.kind} ${object.metadata.name}`;
-  if (!before) return `the command creates ${subject}`;
-  if (startsDeletion(entry)) return `the command deletes ${subject}`;
-  if (!after) return `the command forces the removal of ${subject}`;
+  const { object, before, after, origin, sync } = entry;
+  const [actor, subject] = [sync?.actor ?? "the command", `${object.kind} ${object.metadata.name}`];
+  if (!before) return `${actor} creates ${subject}`;
+  if (startsDeletion(entry)) return `${actor} deletes ${subject}${sync?.why ? `, ${sync.why}` : ""}`;
+  if (!after) return `${actor} forces the removal of ${subject}`;
   const changes = changedPaths(before, after).map((path) => {
     const [from, to] = [valueAt(before, path), valueAt(after, path)];
     if (path.join(".") === "spec.replicas") return `scales from ${from} to ${to}`;
@@ -49,7 +49,8 @@ function wordsFor(entry: Entry): string {
     const isTold = path[0] === "spec" && typeof to !== "object" && !origin?.hidesValues;
     return isTold ? `gets ${path.join(".")}: ${to}` : `changes ${path.join(".")}`;
   });
-  return `${entry.byAdmission ? "through a webhook, " : ""}${subject} ${changes.slice(0, MOST_FIELDS_TOLD).join(", and ") || "is written"}`;
+  const means = entry.byAdmission ? "through a webhook, " : sync ? `through ${actor}, ` : "";
+  return `${means}${subject} ${changes.slice(0, MOST_FIELDS_TOLD).join(", and ") || "is written"}`;
 }
 
 /** Whether a change could be a reason for another, unlike the counting and reporting that goes on all the time. */

@@ -5,7 +5,7 @@ import { isRecord } from "../kube/json.js";
 import { readDocuments } from "../manifests/read.js";
 import { ACCEPTABLE, type Policy, type PolicyEntry, TRUSTABLE } from "./policy.js";
 
-const FILE_NAME = ".stowage.yaml";
+export const FILE_NAME = ".stowage.yaml";
 
 /** In the working folder, or above it within the same git checkout. A file elsewhere is nobody's word for this project. */
 function findPolicyFile(start: string): string | undefined {
@@ -38,9 +38,12 @@ function entriesOf<Type extends string>(list: unknown, types: readonly Type[], p
 export async function readPolicy(given?: string): Promise<Policy | undefined> {
   const path = given ?? findPolicyFile(resolve());
   if (path === undefined) return undefined;
-  const file = given ?? relative(".", path);
+  return policyIn(await readDocuments(path), given ?? relative(".", path));
+}
+
+export function policyIn(documents: unknown[], file: string): Policy {
   const policy: Policy = { file, trust: [], accept: [] };
-  for (const document of await readDocuments(path)) {
+  for (const document of documents) {
     if (document === null || document === undefined) continue;
     if (!isRecord(document)) throw new UserError(`${file}: expected the keys trust and accept`);
     const { trust, accept, ...rest } = document;

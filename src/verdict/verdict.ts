@@ -10,6 +10,12 @@ export function isGrave(fate: Fate): boolean {
 /** Stands for the name of a volume that nothing read gives. */
 export const NOT_READ = "(not read)";
 
+/** A line of a file in the repository that a change comes from. */
+export interface Place {
+  file: string;
+  line: number;
+}
+
 interface Outcome {
   /** The chain of causes, from the first to the last. */
   because: string[];
@@ -25,6 +31,7 @@ interface Outcome {
   doubts?: string[];
   /** The reason that `.stowage.yaml` gives for accepting this loss. It then has no bearing on the exit status. */
   accepted?: string;
+  at?: Place;
 }
 
 /** A snapshot that is ready and survives, by the object that does. */
@@ -94,6 +101,7 @@ export interface StatedDoubt {
   namespaces?: string[];
   /** The entry of `.stowage.yaml` under `trust` that would lift it. */
   trust?: Record<string, string>;
+  at?: Place;
 }
 
 export interface DownPod {

@@ -1,9 +1,13 @@
 import {
+  ACTIONLINT,
   BUBBLEWRAP,
+  FLUX,
   GETFATTR,
+  GIT,
   HELM,
   JQ,
   KUBECTL,
+  KUSTOMIZE,
   PROMETHEUS,
   PROMTOOL,
   RSYNC,
@@ -13,5 +17,19 @@ import {
 
 /** Runs once before the tests, whose workers inherit the PATH that it sets. */
 export default function setup() {
-  requirePrograms([KUBECTL, HELM, JQ, BUBBLEWRAP, PROMETHEUS, PROMTOOL, RSYNC, SETFATTR, GETFATTR]);
+  requirePrograms([
+    KUBECTL,
+    HELM,
+    JQ,
+    BUBBLEWRAP,
+    PROMETHEUS,
+    PROMTOOL,
+    RSYNC,
+    SETFATTR,
+    GETFATTR,
+    KUSTOMIZE,
+    FLUX,
+    GIT,
+    ACTIONLINT,
+  ]);
 }

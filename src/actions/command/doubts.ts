@@ -88,7 +88,7 @@ function tracesOf({ kind, namespace, name }: Subject, { fork, reach, inventory }
   return { volumes: [...dependents.flatMap((object) => reach.of(object)), ...users] };
 }
 
-async function scopeOfUnread(subject: Subject, evidence: Evidence): Promise<Scope> {
+export async function scopeOfUnread(subject: Subject, evidence: Evidence): Promise<Scope> {
   const { kind, namespace, name } = subject;
   const { fork, reach } = evidence;
   const mayDelete = subject.verb === "delete" || !name;

@@ -43,13 +43,13 @@ async function reactToProject({ is, object, before }: Change, world: World): Pro
 }
 
 async function reactToOwn(change: Change, world: World): Promise<Reaction[]> {
-  const { is, object, before } = change;
+  const { is, object, before, isSynced } = change;
   switch (groupKindOf(object)) {
     case APPLICATION:
       if (is === "deleted" || (isTerminating(object) && change.by === "user")) return finalize(object, before, world);
-      return isTerminating(object) ? [] : syncsAfter(object, before, world);
+      return isTerminating(object) || isSynced ? [] : syncsAfter(object, before, world);
     case APPLICATION_SET:
-      return is !== "deleted" && isTerminating(object) ? [] : reactToSet(change, world);
+      return is !== "deleted" && (isTerminating(object) || isSynced) ? [] : reactToSet(change, world);
     case PROJECT:
       return reactToProject(change, world);
     default:
@@ -70,6 +70,7 @@ export function argoCd(described: Tool): Tool {
   return {
     ...described,
     actsOnDeletionOf: [APPLICATION],
+    deployers: async () => (await import("./from-git/deployers.js")).DEPLOYERS,
     follows: (change) => described.follows(change) || mayBeHealed(change),
     react: async (change, world) => [
       ...(await described.react(change, world)),

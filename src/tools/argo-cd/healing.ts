@@ -50,6 +50,7 @@ function leavesClaims({ is, by, object }: Change): boolean {
 }
 
 export function mayBeHealed(change: Change): boolean {
+  if (change.isSynced) return false;
   return driftIn(change).length > 0 || isRemarked(change) || losesFinalizer(change) || leavesClaims(change);
 }
 

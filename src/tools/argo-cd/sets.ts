@@ -21,7 +21,7 @@ const QUIET = [
 ].map(pathOf);
 const PARAMETER = /\{\{\s*\.?([\w-]+(?:\.[\w-]+)*)\s*\}\}/g;
 
-type ApplicationSet = KubeObject & {
+export type ApplicationSet = KubeObject & {
   spec?: {
     generators?: { list?: { elements?: unknown[] } }[];
     template?: Application;
@@ -74,7 +74,7 @@ function patchBetween(old: unknown, next: unknown): unknown {
 }
 
 /** A policy that is set for the controller overrules the set's own. */
-async function policyOf(
+export async function policyOf(
   { metadata, spec }: ApplicationSet,
   world: World,
 ): Promise<{ updates: boolean; deletes: boolean }> {

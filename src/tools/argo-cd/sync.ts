@@ -32,9 +32,9 @@ export const COMPARE_OPTIONS = "argocd.argoproj.io/compare-options";
 /** These leave the manifests, and the place where they go, as they are. */
 export const QUIET_FIELDS = ["info", "revisionHistoryLimit", "syncPolicy.retry"];
 const ANSWERED = [...QUIET_FIELDS, "syncPolicy", "ignoreDifferences", "project"].map(pathOf);
-const PROPAGATIONS: Record<string, Propagation> = { background: "Background", orphan: "Orphan" };
+export const PROPAGATIONS: Record<string, Propagation> = { background: "Background", orphan: "Orphan" };
 
-function hooksOf(object: KubeObject): string[] {
+export function hooksOf(object: KubeObject): string[] {
   return HOOKS.flatMap((key) => wordsIn(object, key));
 }
 

@@ -1,5 +1,5 @@
 import { valueAt } from "../../kube/json.js";
-import { Claims, ConfigMaps, groupKindOf, isKind, StatefulSets } from "../../kube/kinds.js";
+import { Claims, ConfigMaps, groupKindOf, groupOf, isKind, StatefulSets } from "../../kube/kinds.js";
 import { annotationOf } from "../../kube/metadata.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { templateSpecOf } from "../../kube/workloads.js";
@@ -39,6 +39,17 @@ function isNamedByAnnotation(app: Application, object: KubeObject): boolean {
 
 function labelValueOf(app: Application): string {
   return instanceOf(app).slice(0, LONGEST_LABEL);
+}
+
+/** The marks that a sync puts on an object. */
+export function marksFor(
+  { app, method, labels: [label = ""], installation }: Tracking,
+  { apiVersion, kind, metadata }: KubeObject,
+): Pick<KubeObject["metadata"], "labels" | "annotations"> {
+  if (method === "label") return { labels: { [label]: labelValueOf(app) } };
+  const namespace = metadata.namespace ?? app.spec?.destination?.namespace ?? "";
+  const id = `${instanceOf(app)}:${groupOf(apiVersion)}/${kind}:${namespace}/${metadata.name}`;
+  return { annotations: { [TRACKING_ID]: id, ...(installation && { [INSTALLATION_ID]: installation }) } };
 }
 
 /** A quick test, before the settings are read. */

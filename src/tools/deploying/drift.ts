@@ -24,8 +24,8 @@ const DECISIVE = new Map<string, Path[]>([
   [groupKindOf(SnapshotContents), [["spec", "deletionPolicy"]]],
 ]);
 
-export function driftIn({ is, by, object, before }: Change): Path[] {
-  const fields = is === "changed" && by === "user" ? (DECISIVE.get(groupKindOf(object)) ?? []) : [];
+export function driftIn({ is, by, isSynced, object, before }: Change): Path[] {
+  const fields = is === "changed" && by === "user" && !isSynced ? (DECISIVE.get(groupKindOf(object)) ?? []) : [];
   return fields.filter((path) => !sameJson(valueAt(before, path), valueAt(object, path)));
 }
 
@@ -37,7 +37,7 @@ export function managersOf({ metadata }: KubeObject, path: Path): string[] | und
   return entries.filter(({ fieldsV1 }) => valueAt(fieldsV1, steps) !== undefined).map(({ manager }) => manager ?? "");
 }
 
-function lastAppliedTo(object: KubeObject): object | undefined {
+export function lastAppliedTo(object: KubeObject): object | undefined {
   try {
     const applied: unknown = JSON.parse(annotationOf(object, Annotation.lastApplied) ?? "");
     return isRecord(applied) && applied.kind ? applied : undefined;

@@ -66,6 +66,7 @@ export function flux(described: Tool): Tool {
   return {
     ...described,
     actsOnDeletionOf: [KUSTOMIZATION, HELM_RELEASE],
+    deployers: async () => (await import("./from-git/deployers.js")).DEPLOYERS,
     follows: (change) => described.follows(change) || changesInput(change) || driftIn(change).length > 0,
     react: async (change, world) => [
       ...(await described.react(change, world)),

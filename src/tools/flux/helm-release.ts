@@ -52,7 +52,7 @@ const QUIET = [
 const ON_RETRY = ["install", "upgrade", "rollback", "test"].map(pathOf);
 const RETRIES = ["reconcile.fluxcd.io/forceAt", "reconcile.fluxcd.io/resetAt"];
 
-function wantedBy({ metadata, spec }: HelmRelease): { name: string; namespace?: string; storage?: string } {
+export function wantedBy({ metadata, spec }: HelmRelease): { name: string; namespace?: string; storage?: string } {
   const { releaseName, targetNamespace, storageNamespace } = spec ?? {};
   return {
     name: releaseName || (targetNamespace ? `${targetNamespace}-${metadata.name}` : metadata.name),
@@ -62,7 +62,7 @@ function wantedBy({ metadata, spec }: HelmRelease): { name: string; namespace?: 
 }
 
 /** Helm goes by the chart's manifest, so an annotation that was added by hand keeps nothing. */
-function isKept(object: KubeObject): boolean {
+export function isKept(object: KubeObject): boolean {
   const managers = managersOf(object, ["metadata", "annotations", POLICY]);
   return (
     annotationOf(object, POLICY)?.trim().toLowerCase() === "keep" &&
@@ -71,7 +71,10 @@ function isKept(object: KubeObject): boolean {
 }
 
 /** The objects of the release that is installed, and how far those reach that could not be read. */
-async function contentsOf(release: HelmRelease, world: World): Promise<{ objects: KubeObject[]; unseen: Extent }> {
+export async function contentsOf(
+  release: HelmRelease,
+  world: World,
+): Promise<{ objects: KubeObject[]; unseen: Extent }> {
   const { name, namespace } = { ...wantedBy(release), ...release.status?.history?.[0] };
   const isIts = (object: KubeObject): boolean => {
     const [marked, deployer] = [annotationOf(object, "meta.helm.sh/release-name"), deployerOf(object, HELM_RELEASE)];
@@ -179,6 +182,7 @@ export async function reactToRelease(change: Change, world: World): Promise<Reac
     return release.spec?.suspend || !hasFinalizer(release, FINALIZER) ? [] : uninstall(release, "", world);
   const moved = before && targetChangeIn(release, before);
   if (before && moved) return reinstall(release, before, moved, world);
+  if (change.isSynced) return [];
   const hasFailed = release.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "False");
   const quiet = hasFailed ? QUIET : [...QUIET, ...ON_RETRY];
   const [field] = changedPaths(before?.spec, release.spec).filter(

@@ -35,7 +35,8 @@ const CONSUMERS = [
   },
 ];
 
-export function changesInput({ is, by, object, before }: Change): boolean {
+export function changesInput({ is, by, isSynced, object, before }: Change): boolean {
+  if (isSynced) return false;
   const kind = groupKindOf(object);
   // Without its source a deployment stops where it is, but some values are optional.
   if (SOURCE.test(kind))

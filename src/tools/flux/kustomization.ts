@@ -16,7 +16,7 @@ import {
   titleOf,
 } from "./deployment.js";
 
-type Kustomization = Deployment<{
+export type Kustomization = Deployment<{
   prune?: boolean;
   force?: boolean;
   deletionPolicy?: string;
@@ -47,7 +47,7 @@ export function isLeftAlone(object: KubeObject): boolean {
   return isMarked(object, RECONCILE, "disabled") || isMarked(object, APPLY, "ignore");
 }
 
-function mayDelete(kustomization: Kustomization, object: KubeObject): boolean {
+export function mayDelete(kustomization: Kustomization, object: KubeObject): boolean {
   const deployer = deployerOf(object, KUSTOMIZATION);
   const isIts = deployer !== undefined && isSameAddress(deployer, addressOf(kustomization));
   return isIts && !isMarked(object, PRUNE, "disabled") && !isLeftAlone(object);
@@ -78,10 +78,18 @@ export function stakesInRebuild(kustomization: Kustomization, world: World): Pro
   return stakesOf(kustomization, prune || force ? "apply or delete" : "apply", world);
 }
 
+export function deletesItsObjects({ spec }: Kustomization): boolean {
+  const { suspend, prune = false, deletionPolicy = "MirrorPrune" } = spec ?? {};
+  return !suspend && (deletionPolicy === "MirrorPrune" ? prune : deletionPolicy !== "Orphan");
+}
+
 async function finalize(kustomization: Kustomization, world: World): Promise<Reaction[]> {
-  const { suspend, prune, deletionPolicy = "MirrorPrune", kubeConfig } = kustomization.spec ?? {};
-  const deletes = deletionPolicy === "MirrorPrune" ? prune : deletionPolicy !== "Orphan";
-  if (suspend || !deletes || !hasFinalizer(kustomization, FINALIZER) || inventoryOf(kustomization).length === 0)
+  const { kubeConfig } = kustomization.spec ?? {};
+  if (
+    !deletesItsObjects(kustomization) ||
+    !hasFinalizer(kustomization, FINALIZER) ||
+    inventoryOf(kustomization).length === 0
+  )
     return [];
   const title = titleOf(kustomization);
   if (kubeConfig) return [doubt(`${title} takes along what it deployed to another cluster`, { isBlind: true })];
@@ -134,9 +142,13 @@ async function move(kustomization: Kustomization, fields: string[], world: World
   ];
 }
 
-export async function reactToKustomization({ is, object, before }: Change, world: World): Promise<Reaction[]> {
+export async function reactToKustomization(
+  { is, isSynced, object, before }: Change,
+  world: World,
+): Promise<Reaction[]> {
   const kustomization: Kustomization = object;
   if (is === "deleted") return finalize(kustomization, world);
+  if (isSynced) return [];
   const fields = changedPaths((before as Kustomization | undefined)?.spec, kustomization.spec)
     .map(textOfPath)
     .filter(

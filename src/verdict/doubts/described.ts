@@ -1,11 +1,11 @@
 import { installationsOf, isCovered } from "../../inventory/installations.js";
 import { groupKindOf, Volumes } from "../../kube/kinds.js";
 import { keyFor } from "../../kube/metadata.js";
+import type { KubeObject } from "../../kube/objects.js";
 import type { Extent } from "../../tools/tool.js";
-import type { ToolDoubt } from "../fork/journal.js";
 import type { Doubt, Evidence, Scope } from "./doubt.js";
 
-function scopeOf(extent: Extent, { subject }: ToolDoubt, { reach, fork }: Evidence): Scope {
+export function scopeOfExtent(extent: Extent, subject: KubeObject, { reach, fork }: Evidence): Scope {
   if (extent === "cluster") return extent;
   const claimed = extent.claims?.flatMap(({ kind, namespace, name }) =>
     kind === Volumes.kind ? (fork.slice.get(Volumes, name) ?? []) : reach.ofClaim(keyFor(namespace, name)),
@@ -27,7 +27,7 @@ export async function describedDoubts(evidence: Evidence): Promise<Doubt[]> {
     .map(
       (doubt): Doubt => ({
         why: `${doubt.tool.name}: ${doubt.why}`,
-        scope: scopeOf(doubt.extent, doubt, evidence),
+        scope: scopeOfExtent(doubt.extent, doubt.subject, evidence),
         about: [{ type: "kind", name: groupKindOf(doubt.subject) }],
       }),
     );

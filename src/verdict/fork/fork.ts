@@ -22,7 +22,7 @@ import type { Part } from "../slice/parts.js";
 import { declareKinds, type Slice } from "../slice/slice.js";
 import { isStandIn } from "../slice/stand-ins.js";
 import { Gate } from "./gate.js";
-import { type Entry, Journal } from "./journal.js";
+import { type Entry, type Expectation, Journal } from "./journal.js";
 import { restoreLingeringMounts } from "./lingering-mounts.js";
 import { changeOf, ToolRunner } from "./tools.js";
 import { previewedTrash } from "./trash.js";
@@ -57,6 +57,8 @@ export class Fork extends Holdings {
   readonly held = new Set<string>();
   /** Machines that never return. */
   readonly lostNodes = new Set<string>();
+  /** The parts of the action that wait for something, such as a person. They are done when the future is played. */
+  readonly postponed: (Expectation & { perform(): Promise<void> })[] = [];
   private readonly gate = new Gate();
   readonly tools = new ToolRunner(this, (parts) => this.load(parts));
   private readonly formerKinds: Kind[];

@@ -222,6 +222,18 @@ function reacting(mayNeverCome: boolean): (fork: Fork) => Nudge[] {
     });
 }
 
+function goingOn({ postponed, journal }: Fork): Nudge[] {
+  return postponed.map((rest, index) => ({
+    ...rest,
+    id: `go on ${index}`,
+    perform() {
+      // The action signs its own writes.
+      journal.author = undefined;
+      return rest.perform();
+    },
+  }));
+}
+
 function bootAll({ engine, lostNodes }: Fork): string[] {
   const names = engine.fleet.all().flatMap(({ name, powered }) => (powered || lostNodes.has(name) ? [] : name));
   for (const name of names) {
@@ -256,7 +268,7 @@ async function play(fork: Fork, events: ((fork: Fork) => Nudge[])[]): Promise<st
 
 /** Lets every node and pod heal, every finalizer let go, every pod restart and each new schedule come. Gives the nodes that were down. */
 export function playFuture(fork: Fork): Promise<string[]> {
-  return play(fork, [healing, reacting(false), lettingGo, restarting, scheduling, stopping]);
+  return play(fork, [healing, goingOn, reacting(false), lettingGo, restarting, scheduling, stopping]);
 }
 
 /** Lets every autoscaler go down as far as it may, which need never happen. */

@@ -30,10 +30,20 @@ export interface Entry {
   origin?: Origin;
   /** For a user's write: whether it is what the real server's admission made of the one before. */
   byAdmission?: boolean;
+  /** For a user's write that a sync from git makes. */
+  sync?: Syncing;
   /** The described tool that made it. */
   tool?: Tool;
   /** For a write of our own: the event that it stands for, such as "the restart of Pod db-0". */
   awaited?: string;
+}
+
+/** A sync from git. Its writes are the user's, so they are accounted for as a command's are. */
+export interface Syncing extends Pick<Entry, "cause" | "awaited"> {
+  /** Such as "Application shop". */
+  actor: string;
+  /** Ends the sentence "ACTOR deletes KIND NAME, …". */
+  why?: string;
 }
 
 /** Something that can be expected to happen, and which the fork makes happen. */
@@ -104,6 +114,8 @@ export class Journal {
   /** Who is writing: the user, us for the stated reason, or nobody that is worth recording. Undefined for controllers. */
   author: "user" | Pick<Entry, "cause" | "awaited" | "tool"> | "loader" | undefined;
   origin: Origin | undefined;
+  /** The sync that the user's writes belong to, if any. */
+  syncing: Syncing | undefined;
   private readonly histories = new Map<string, Entry[]>();
   private readonly followed = new Set(UNRECORDED);
 
@@ -123,7 +135,8 @@ export class Journal {
       const { author, phase } = this;
       if (author === "loader") return;
       const after = type === "DELETED" ? undefined : object;
-      const { cause, awaited, tool }: Partial<Entry> = typeof author === "object" ? author : {};
+      const sync = author === "user" ? this.syncing : undefined;
+      const { cause, awaited, tool }: Partial<Entry> = sync ?? (typeof author === "object" ? author : {});
       const entry = {
         sequence: this.entries.length,
         phase,
@@ -135,9 +148,10 @@ export class Journal {
         awaited,
         tool,
         origin: author === "user" ? this.origin : undefined,
+        sync,
       };
       this.entries.push(entry);
-      for (const { metadata } of (awaited && cause?.objects) || []) this.nudges.set(metadata.uid, entry);
+      for (const { metadata } of (awaited && !sync && cause?.objects) || []) this.nudges.set(metadata.uid, entry);
       const history = this.histories.get(object.metadata.uid);
       if (history) history.push(entry);
       else this.histories.set(object.metadata.uid, [entry]);

@@ -14,8 +14,9 @@ import { locate, worldOf } from "./world.js";
 export function changeOf(entry: Entry): Change | undefined {
   const { object, before, after } = entry;
   const by = entry.byUser ? "user" : entry.tool && "tool";
-  if (startsDeletion(entry)) return { is: "deleted", object: after ?? before ?? object, before, by };
-  return after && { is: before ? "changed" : "created", object, before, by };
+  const isSynced = entry.sync !== undefined;
+  if (startsDeletion(entry)) return { is: "deleted", object: after ?? before ?? object, before, by, isSynced };
+  return after && { is: before ? "changed" : "created", object, before, by, isSynced };
 }
 
 /** A reaction that has to wait. */
