@@ -8,7 +8,8 @@ import { isReady } from "../../src/kube/pods.js";
 import { stayOf } from "../../src/rules/trash.js";
 import { object, withMetadata } from "../support/objects.js";
 import { clientFor, scratchFolder } from "../support/processes.js";
-import { commit, processesIn, startArgoCd } from "./argocd/controller.js";
+import { commit } from "../support/repositories.js";
+import { processesIn, startArgoCd } from "./argocd/controller.js";
 import { cluster, eventually, LAB, sh } from "./lab.js";
 
 process.env.XDG_STATE_HOME = join(LAB, "state");

@@ -35,12 +35,17 @@ function application(name, repository, path, namespace, finalizer, syncPolicy) {
   });
 }
 
-export function caseOf(seed, method, repository) {
+export function diceFor(seed) {
   const random = xoroshiro128plus(seed);
   // The first numbers of neighbouring seeds are alike.
   random.jump();
   const pick = (choices) => choices[uniformInt(random, 0, choices.length - 1)];
   const oneIn = (count) => uniformInt(random, 1, count) === 1;
+  return { pick, oneIn };
+}
+
+export function caseOf(seed, method, repository) {
+  const { pick, oneIn } = diceFor(seed);
   const name = `case-${seed}`;
   const kind = pick(COMMANDS);
   const inClass = { storageClassName: CLASS };

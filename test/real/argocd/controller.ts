@@ -1,19 +1,20 @@
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, openSync } from "node:fs";
+import { openSync } from "node:fs";
 import { join } from "node:path";
 import { object, storageClass, withMetadata, workload } from "../../support/objects.js";
 import { clientFor } from "../../support/processes.js";
 import { CLASS } from "./cases.js";
 
-/* Argo CD's own application controller and repository server. The ports are fixed, since the network namespace is ours. */
+/* Argo CD's own controllers and repository server. The ports are fixed, since the network namespace is ours. */
 
 const [REDIS, REPOSITORIES] = ["127.0.0.1:6379", "127.0.0.1:43001"];
 
 function definition(kind) {
   const plural = `${kind.toLowerCase()}s`;
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-  const versions = [{ name: "v1alpha1", served: true, storage: true, schema }];
+  const subresources = kind === "ApplicationSet" ? { status: {} } : undefined;
+  const versions = [{ name: "v1alpha1", served: true, storage: true, schema, subresources }];
   return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", `${plural}.argoproj.io`, {
     spec: { group: "argoproj.io", scope: "Namespaced", names: { kind, plural }, versions },
   });
@@ -57,7 +58,7 @@ export function processesIn(folder) {
 }
 
 /** Gives a function that applies objects to that cluster. */
-export async function startArgoCd({ start }, { kubeconfig, folder, method }) {
+export async function startArgoCd({ start }, { kubeconfig, folder, method, periodSeconds = 15 }) {
   const kubectl = clientFor("kubectl", kubeconfig);
   const apply = async (items) => {
     const { status, stderr } = await kubectl.attempt(
@@ -66,13 +67,23 @@ export async function startArgoCd({ start }, { kubeconfig, folder, method }) {
     );
     if (status !== 0) throw new Error(stderr);
   };
-  await apply([definition("Application"), definition("AppProject"), object("v1", "Namespace", "argocd")]);
-  await kubectl("wait", "--for=condition=Established", "crd", "applications.argoproj.io", "appprojects.argoproj.io");
+  await apply([
+    ...["Application", "ApplicationSet", "AppProject"].map(definition),
+    object("v1", "Namespace", "argocd"),
+  ]);
+  await kubectl(
+    "wait",
+    "--for=condition=Established",
+    "crd",
+    ...["applications", "applicationsets", "appprojects"].map((name) => `${name}.argoproj.io`),
+  );
   await apply(installation(method));
   const env = {
     KUBECONFIG: kubeconfig,
     TMPDIR: folder,
     ARGOCD_FAKE_IN_CLUSTER: "true",
+    // On a busy machine its cache has been seen to miss claims until it next lists them.
+    ARGOCD_CLUSTER_CACHE_WATCH_RESYNC_DURATION: "45s",
     ARGOCD_GPG_ENABLED: "false",
     ARGOCD_SSH_DATA_PATH: folder,
     ARGOCD_TLS_DATA_PATH: folder,
@@ -87,31 +98,30 @@ export async function startArgoCd({ start }, { kubeconfig, folder, method }) {
   );
   part(
     "argocd-application-controller",
-    `--namespace argocd --repo-server ${REPOSITORIES} --repo-server-plaintext --metrics-port 43003 --app-resync 15 --app-resync-jitter 0`,
+    `--namespace argocd --repo-server ${REPOSITORIES} --repo-server-plaintext --metrics-port 43003 --app-resync ${periodSeconds} --app-resync-jitter 0 --operation-processors 3 --status-processors 5`,
+  );
+  start(
+    "argocd",
+    `--namespace argocd --argocd-repo-server ${REPOSITORIES} --repo-server-plaintext --metrics-addr 127.0.0.1:43004 --probe-addr 127.0.0.1:43005 --webhook-addr 127.0.0.1:43006`.split(
+      " ",
+    ),
+    { ...env, ARGOCD_BINARY_NAME: "argocd-applicationset-controller" },
   );
   return apply;
 }
 
 /** The same, on an embedded cluster of its own. */
-export async function withArgoCd(folder, method, use) {
+export async function withArgoCd(folder, settings, use) {
   const kubeconfig = join(folder, "cluster/kubeconfig");
   const processes = processesIn(folder);
   try {
     const { child, exited } = processes.start("stowage", ["up", "--dir", join(folder, "cluster")], {}, "pipe");
     await Promise.race([once(child.stdout, "data"), exited]);
     child.stdout.resume();
-    const apply = await startArgoCd(processes, { kubeconfig, folder, method });
+    const apply = await startArgoCd(processes, { kubeconfig, folder, ...settings });
     await apply([storageClass(CLASS, { parameters: { zonal: "false" } })]);
     return await use({ kubectl: clientFor("kubectl", kubeconfig), apply, stowage: clientFor("stowage", kubeconfig) });
   } finally {
     await processes.stop();
   }
-}
-
-export function commit(repository) {
-  const git = (...words) =>
-    execFileSync("git", ["-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.com", ...words]);
-  if (!existsSync(join(repository, ".git"))) git("init", "--quiet", "--initial-branch=main");
-  git("add", ".");
-  git("commit", "--quiet", "--allow-empty", "--message=next");
 }

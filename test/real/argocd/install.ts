@@ -1,3 +1,13 @@
-import { ARGO_CD, GIT, IP, KUBECTL, REDIS, requirePrograms } from "../../../tools/programs.js";
+import {
+  ARGO_CD,
+  BUBBLEWRAP,
+  GIT,
+  HELM,
+  IP,
+  KUBECTL,
+  KUSTOMIZE,
+  REDIS,
+  requirePrograms,
+} from "../../../tools/programs.js";
 
-requirePrograms([KUBECTL, ARGO_CD, REDIS, GIT, IP]);
+requirePrograms([KUBECTL, ARGO_CD, REDIS, GIT, IP, HELM, KUSTOMIZE, BUBBLEWRAP]);

@@ -5,14 +5,30 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { removeTree } from "../../../src/files/trees.js";
 import { compare } from "./compare.js";
+import { compareCommits } from "./compare-commits.js";
 
-/* npm run test:argocd -- [--cases 100] [--seed 1] compares previews with what Argo CD's own controller then does. */
+/*
+ * npm run test:argocd -- [--commits] [--cases 100] [--seed 1] [--method label]
+ * compares previews with what Argo CD's own controller then does.
+ */
 
 const text = (fallback) => ({ type: "string", default: fallback });
-const { values } = parseArgs({ options: { cases: text("100"), seed: text("1"), inside: { type: "boolean" } } });
+const { values } = parseArgs({
+  options: {
+    cases: text("100"),
+    seed: text("1"),
+    method: { type: "string" },
+    commits: { type: "boolean" },
+    inside: { type: "boolean" },
+  },
+});
 const [count, firstSeed] = [Number(values.cases), Number(values.seed)];
 if (![count, firstSeed].every((number) => Number.isInteger(number) && number > 0)) {
   console.error("--cases and --seed take a whole number above 0");
+  process.exit(1);
+}
+if (![undefined, "annotation", "label"].includes(values.method)) {
+  console.error("--method takes annotation or label");
   process.exit(1);
 }
 
@@ -37,13 +53,13 @@ if (Object.keys(networkInterfaces()).some((name) => name !== "lo")) {
 const seeds = Array.from({ length: count }, (_, index) => firstSeed + index);
 const results = [];
 for (const [parity, method] of ["annotation", "label"].entries()) {
-  const own = seeds.filter((seed) => seed % 2 === parity);
+  const own = seeds.filter((seed) => (values.method ? values.method === method : seed % 2 === parity));
   if (own.length === 0) continue;
   const folder = await mkdtemp(join(tmpdir(), "stowage-argocd-"));
-  const round = await compare(folder, method, own);
+  const round = await (values.commits ? compareCommits : compare)(folder, method, own);
   const wrong = round.filter(({ faults }) => faults.length > 0);
-  for (const { name, command, faults } of wrong)
-    console.log([`${name}: kubectl ${command.join(" ")}`, ...faults].join("\n  "));
+  for (const { name, kind, command, faults } of wrong)
+    console.log([`${name}, ${kind}: ${command.join(" ")}`, ...faults].join("\n  "));
   if (wrong.length > 0) console.log(`The repository and the log are in ${folder}`);
   else await removeTree(folder);
   results.push(...round);
