@@ -121,6 +121,25 @@ test("a change to Retain does not save a claim that the same plan destroys", asy
   expect((await preview([{ claim: "data" }], [retain, dropClaim])).fates).toEqual({ data: "destroyed" });
 });
 
+test("a Secret whose data is all unknown, and a Deployment that stops rolling, are written as the provider writes them", async () => {
+  const secret = { metadata: metadata("login"), data: { password: "a" } };
+  const container = [{ name: "main", image: "app:1" }];
+  const template = [{ metadata: [{ labels: { app: "web" } }], spec: [{ container }] }];
+  const strategy = [{ type: "Recreate", rolling_update: [{ max_surge: "25%" }] }];
+  const web = {
+    metadata: metadata("web"),
+    spec: [{ selector: [{ match_labels: { app: "web" } }], template, strategy }],
+  };
+  const { status, limits } = await preview(
+    [{ claim: "data" }, object("v1", "Secret", "login", { data: { password: btoa("a") } })],
+    [
+      change("update", "kubernetes_secret_v1.a", secret, secret, { after_unknown: { data: true } }),
+      change("create", "kubernetes_deployment_v1.a", null, web),
+    ],
+  );
+  expect([status, limits]).toEqual([0, []]);
+});
+
 test("a claim that a pod holds is doomed, and the apply waits in vain", async () => {
   expect(await preview([{ claim: "data" }, { pod: "app", mounts: ["data"] }], [dropClaim])).toMatchObject({
     fates: { data: "doomed" },

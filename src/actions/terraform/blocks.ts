@@ -42,8 +42,10 @@ function scalarOf(value: unknown, type: ScalarType, field: string): unknown {
 
 function fieldsOf(block: Attributes, shape: ObjectShape): Attributes {
   const [source] = recordsIn(block.persistent_volume_source);
+  // The state keeps the last rolling update's settings, which the provider does not send with another strategy.
+  const stale = block.type === "Recreate" || block.type === "OnDelete" ? { rolling_update: null } : {};
   return Object.fromEntries(
-    Object.entries({ ...block, ...source }).flatMap(([attribute, value]) => {
+    Object.entries({ ...block, ...source, ...stale }).flatMap(([attribute, value]) => {
       const field = SET_BY_SERVER.has(attribute) ? undefined : fieldFor(attribute, shape);
       const inner = field && shape.fields.get(field)?.shape;
       const converted = inner ? convert(value, inner, field) : undefined;

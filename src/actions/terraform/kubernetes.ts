@@ -141,11 +141,11 @@ export async function applyToKubernetes(step: Step, apply: Apply): Promise<void>
   } catch (error) {
     if (!(error instanceof StatusError)) throw error;
     const message = change.isSensitive ? error.reason : error.message;
-    if (holds(versions[1], UNKNOWN))
-      apply.limits.push(`${change.address} cannot be written without its unknown values`);
+    const isGuessed = holds(versions[1], UNKNOWN);
+    if (isGuessed) apply.limits.push(`${change.address} cannot be written without its unknown values: ${message}`);
     else apply.fail(change, `fails: ${message}`);
     // An object that a plan's block was turned into may be at fault where the provider's own is not.
-    if (!hasReason(error, "AlreadyExists", "Conflict", "Forbidden") && holdsData(kind))
+    if (!hasReason(error, "AlreadyExists", "Conflict", "Forbidden") && (holdsData(kind) || (isGuessed && live)))
       apply.doubt(change, "it failed in the fork, and might not for real", (evidence) =>
         scopeOf(kind, live ?? (draft as KubeObject), evidence),
       );

@@ -40,7 +40,10 @@ export function matters(path: string[], versions: Attributes[], described: reado
   const [kind = "", apiVersion = ""] = ["kind", "apiVersion"].map((key) => stringOf(versions[0]?.[key]));
   if (touches(path, [...OF_ANY_OBJECT, ...(Object.hasOwn(OF_KIND, kind) ? (OF_KIND[kind] ?? []) : [])])) return true;
   if (isCustom({ apiVersion })) return path[0] !== "metadata";
-  if (kind === "ConfigMap") return path[0] === "data" && isDataVariable(path[1] ?? "", "/data");
+  if (kind === "ConfigMap") {
+    const keys = path[1] ? [path[1]] : versions.flatMap(({ data }) => Object.keys(data ?? {}));
+    return path[0] === "data" && keys.some((key) => isDataVariable(key, "/data"));
+  }
   const template = kind === "CronJob" ? "spec.jobTemplate.spec.template.spec" : "spec.template.spec";
   const podPath = (kind === "Pod" ? "spec" : template).split(".");
   if (!touches(path, [podPath.join(".")]) || !/^(Pod|CronJob|Deployment|\w+Set|Replication\w+)$/.test(kind))
@@ -100,7 +103,9 @@ export function resolved(
 
 /** Only free text can be stood in for. Anything else stays as it was. */
 export function standInAt(path: string[], old: unknown): unknown {
-  const [parent = "", last = ""] = path.slice(-2);
+  const [parent = "", last = ""] = [path.at(-2), path.at(-1)];
+  // One unknown entry of a Secret makes all of its data unknown.
+  if (last === "data" && isRecord(old)) return Object.fromEntries(Object.keys(old).map((key) => [key, btoa(STAND_IN)]));
   if (parent === "data") return btoa(STAND_IN);
   const isText = /^(labels|annotations|stringData|args|command)$/.test(parent);
   return isText || /^(value|image|name|claimName|secretName|server|path|volumeHandle|volumeID|pdName)$/.test(last)
