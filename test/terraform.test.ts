@@ -181,6 +181,7 @@ test("a plan reads the same as PowerShell saves it, and any other file is refuse
     ['{"format_version": "2.0", "planned_values": {}}', "format_version"],
     ['{"format_version": "1.2", "planned_values": {}, "errored": true}', "planning failed"],
     ['{"format_version": "1.2", "resource_changes": [{}]}', "resource_changes.0.address"],
+    [text.replace('"managed"', '"Managed"'), "resource_changes.0.mode"],
   ])
     await expect(read(content)).rejects.toThrow(message);
 });

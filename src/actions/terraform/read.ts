@@ -42,7 +42,7 @@ const PLAN = z.object({
     .array(
       z.object({
         address: z.string(),
-        mode: z.string(),
+        mode: z.enum(["managed", "data", "ephemeral"]),
         type: z.string(),
         deposed: z.string().optional(),
         change: z.object({
