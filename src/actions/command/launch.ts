@@ -1,7 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { realpathSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { ignoreMissing } from "../../files/missing.js";
 import { requireProgram } from "../sandbox/mounts.js";
 import { COUNTER_FILES, failedAttemptsIn } from "../sandbox/network-counters.js";
@@ -55,10 +56,12 @@ export async function launch(
   const child = await startInSandbox(["/bin/sh", "-c", counting, counters, path, ...words], {
     purpose: hasPostRenderer ? "to run a post-renderer" : `to run ${path}, which is not ${tool} itself`,
     // A version manager's shim needs the home folder. No credential there can get out.
-    readable: ["/", tmpdir(), process.cwd(), path],
+    // Nothing can be mounted on a link.
+    readable: ["/", ...[tmpdir(), process.cwd(), dirname(path), path].map((each) => realpathSync(each))],
     scratch: [scratch],
     cwd: process.cwd(),
-    env: { ...env, TMPDIR: scratch },
+    // Helm loads no plugin unless it can write to its cache.
+    env: { ...env, TMPDIR: scratch, HELM_CACHE_HOME: scratch },
     ports: [port],
   });
   return {
