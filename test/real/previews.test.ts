@@ -4,6 +4,7 @@ import { cp, mkdir, readFile, writeFile } from "node:fs/promises";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { dump } from "js-yaml";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { launchKubernetes } from "../../bench/contenders.js";
 import { newCredentials } from "../../src/embedded/credentials.js";
@@ -33,7 +34,7 @@ async function previewIntruders(folder, env, { server, token }) {
     }),
     "plugins/intruder/render": `#!/bin/sh\n${intrude} </dev/null >&2\nexec cat\n`,
     "wrapper/kubectl": `#!/bin/sh\nexec kubectl ${direct} "$@"\n`,
-    "helmfile.yaml": JSON.stringify({
+    "helmfile.yaml": dump({
       releases: [
         {
           name: "shop",
