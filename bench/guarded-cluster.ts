@@ -56,7 +56,13 @@ async function fill(etcd: string, generator: string[]): Promise<void> {
 export function launchSaved(generator: string[]): Promise<Contender> {
   return launchKubernetes({
     controllers: false,
-    extraFlags: ["--authorization-mode=RBAC", "--disable-admission-plugins=ServiceAccount"],
+    extraFlags: [
+      "--authorization-mode=RBAC",
+      "--disable-admission-plugins=ServiceAccount",
+      // On two cores, caching the largest kinds would take minutes, and a list of them could outlast a compaction.
+      "--watch-cache-sizes=pods#0,replicasets.apps#0",
+      "--etcd-compaction-interval=0",
+    ],
     fillEtcd: (etcd) => fill(etcd, generator),
   });
 }
