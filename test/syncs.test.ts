@@ -22,6 +22,14 @@ const SHOP = { "shop/data.yaml": DATA, "shop/settings.yaml": SETTINGS };
 const [REMOVAL, LOST] = [{ "shop/data.yaml": null }, { "shop/data": "destroyed" }];
 const KUSTOMIZATION = { resources: ["data.yaml", "settings.yaml"] };
 const SCALING = { persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } };
+const DNS = object("v1", "Service", "dns", {
+  spec: { ports: ["TCP", "UDP"].map((protocol) => ({ name: protocol.toLowerCase(), port: 53, protocol })) },
+});
+const fetching = (key) => ({
+  "shop/key.yaml": object("external-secrets.io/v1", "ExternalSecret", "key", {
+    spec: { dataFrom: [{ extract: { key } }] },
+  }),
+});
 const CHART = {
   "chart/Chart.yaml": chartNamed("shop"),
   "chart/values.yaml": { keeps: true },
@@ -88,6 +96,8 @@ describe("Argo CD", () => {
       { "shop/data.yaml": withOptions(SHARED, "Force=true") },
       LOST,
     ],
+    ["a port for both TCP and UDP fails no sync", { ...app(), ...SHOP, "shop/dns.yaml": DNS }, REMOVAL, LOST],
+    ["an operator that keeps no data is no doubt", { ...app(), ...SHOP, ...fetching("old") }, fetching("new"), {}],
     ["a scale-down", { ...app(), ...twoReplicas }, oneReplica, { "shop/data-db-1": "destroyed" }],
     ["an ignored difference starts no sync", { ...app(ignoring), ...twoReplicas }, oneReplica, {}],
     [

@@ -59,6 +59,10 @@ function gapIn(
   return fields.length > 0 ? `its description does not cover the change to ${told} of ${subject}` : undefined;
 }
 
+function keepsData({ claims, rules }: Resource): boolean {
+  return Boolean(claims) || rules.some((rule) => rule.delete ?? rule.destroys ?? rule.abandons ?? rule.loses);
+}
+
 export function toolFrom(description: Description): Tool {
   const { name, checked, images, versions, finalizers, harmless, resources } = description;
   const described = new Map(resources.map((resource) => [resource.kind, resource]));
@@ -107,7 +111,7 @@ export function toolFrom(description: Description): Tool {
     },
     mayCost(change) {
       const resource = resourceOf(change.object);
-      if (!resource) return false;
+      if (!resource || (description.drivers.length === 0 && !keepsData(resource))) return false;
       const hasRule = resource.rules.some((rule) => isTriggered(rule, change));
       const ownsClaims = change.is === "deleted" && resource.claims !== undefined;
       return hasRule || ownsClaims || gapIn(resource, change, isOwnMark) !== undefined;

@@ -88,7 +88,7 @@ export interface Tool {
   /** Whether it may have anything to do about a change. It has to be quick, since every change is offered. */
   follows(change: Change): boolean;
   react(change: Change, world: World): Promise<Reaction[]>;
-  /** Whether a change to one of its resources can cost data in some cluster, whatever this one holds. */
+  /** Whether a change to one of its resources can cost data that it keeps, whether or not this cluster shows any. */
   mayCost(change: Change): boolean;
   /** For a GitOps tool: how its resources deploy from git. */
   deployers?(): Promise<Deployer[]>;

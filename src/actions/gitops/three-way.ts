@@ -62,6 +62,29 @@ function withoutDropped(live: unknown, former: unknown, wanted: unknown, shape: 
   return wanted === undefined && (!isShared || kept.length === 0) ? undefined : Object.fromEntries(kept);
 }
 
+/** A merge folds items with one key into one, such as a port's TCP and UDP. Such a list is taken as the manifest has it. */
+function withRepeats(patched: unknown, wanted: unknown, shape: Shape | undefined): unknown {
+  if (isRecord(patched) && isRecord(wanted))
+    return Object.fromEntries(
+      Object.entries(patched).map(([key, inner]) => [
+        key,
+        withRepeats(inner, fieldOf(wanted, key), fieldShapeOf(shape, key)?.shape),
+      ]),
+    );
+  if (!Array.isArray(patched) || !Array.isArray(wanted) || shape?.type !== "list") return patched;
+  const { patchIdentity: key, items } = shape;
+  if (typeof key !== "string") return patched;
+  const repeats = (list: unknown[]): boolean => new Set(list.map((item) => fieldOf(item, key))).size < list.length;
+  if (repeats(patched) || repeats(wanted)) return wanted;
+  return patched.map((item) =>
+    withRepeats(
+      item,
+      wanted.find((each) => fieldOf(each, key) === fieldOf(item, key)),
+      items,
+    ),
+  );
+}
+
 /** Leaves out what the server sets, which manifests that were saved from a cluster still have. */
 export function declaredPart(manifest: KubeObject): KubeObject {
   const { status: _, ...rest } = manifest as KubeObject & { status?: unknown };
@@ -82,7 +105,11 @@ export function merged(live: KubeObject, manifest: KubeObject, manner: Manner, s
   const { annotations } = live.metadata;
   const mine = formerWrites(live, manner).map((former) => declaredOutline(former));
   const stripped = mine.reduce((object, former) => withoutDropped(object, former, manifest, shape), live);
-  const result = strategicPatch(stripped, manifest as unknown as Fields, shape) as unknown as KubeObject;
+  const result = withRepeats(
+    strategicPatch(stripped, manifest as unknown as Fields, shape),
+    manifest,
+    shape,
+  ) as KubeObject;
   const applied = annotations?.[Annotation.lastApplied];
   if (applied === undefined) return result;
   return {
