@@ -98,6 +98,7 @@ describe("Argo CD", () => {
     ],
     ["a port for both TCP and UDP fails no sync", { ...app(), ...SHOP, "shop/dns.yaml": DNS }, REMOVAL, LOST],
     ["an operator that keeps no data is no doubt", { ...app(), ...SHOP, ...fetching("old") }, fetching("new"), {}],
+    ["a broken Application", { ...app(), ...SHOP }, { "app.yaml": "kind: [" }, { doubts: saying(/app.yaml/) }],
     ["a scale-down", { ...app(), ...twoReplicas }, oneReplica, { "shop/data-db-1": "destroyed" }],
     ["an ignored difference starts no sync", { ...app(ignoring), ...twoReplicas }, oneReplica, {}],
     [

@@ -1,10 +1,11 @@
 import { posix } from "node:path";
+import { UserError } from "../../kube/errors.js";
 import { sameJson } from "../../kube/json.js";
 import { Claims, groupKindOf, isCustom, isKind, Namespaces } from "../../kube/kinds.js";
 import { keyOf } from "../../kube/metadata.js";
 import { because } from "../../runtime/effects.js";
 import { kustomizationIn, pathIn, unlessBroken } from "../../tools/deploying/inputs.js";
-import { idOfObject } from "../../tools/deploying/manifests.js";
+import { idOfObject, manifestsIn } from "../../tools/deploying/manifests.js";
 import { addressOf } from "../../tools/expressions.js";
 import { type Doubt, type Evidence, eventOf } from "../../verdict/doubts/doubt.js";
 import { type Entry, startsDeletion } from "../../verdict/fork/journal.js";
@@ -101,6 +102,19 @@ export function assumedDoubts(assumed: Assumed, syncs: Syncs, site: Site, eviden
       ...reachesOperator(entry, site, evidence),
     ]),
   ];
+}
+
+/** A file that was applied by hand and no longer parses says nothing of what will be applied in its place. */
+export function brokenByHand({ byHand }: Assumed, head: Tree): Doubt[] {
+  return [...new Set(byHand.map(({ file }) => file))].flatMap((file): Doubt[] => {
+    try {
+      if (head.typeOf(file) === "file") manifestsIn(head.text(file), file);
+      return [];
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      return [{ why: `what is applied by hand cannot be read: ${error.message}`, scope: BLIND }];
+    }
+  });
 }
 
 function mayDeploy(file: string, tree: Tree): boolean {

@@ -5,7 +5,7 @@ import type { AssessOptions } from "../../verdict/assess.js";
 import type { Doubt } from "../../verdict/doubts/doubt.js";
 import { allOf, FATES } from "../../verdict/verdict.js";
 import { exitCodeOf, type Plan } from "../plan.js";
-import { assumedDoubts, followByHand, unaccounted } from "./assumed-change.js";
+import { assumedDoubts, brokenByHand, followByHand, unaccounted } from "./assumed-change.js";
 import { buildCluster } from "./assumed-cluster.js";
 import { placeOfChange } from "./places.js";
 import { assessSyncs, endingWith, listed, nothingDraws, type Previewed } from "./plan.js";
@@ -64,6 +64,7 @@ export async function planFromBase(
     ...(was.roots.length > 0 && !was.isAnyOurs && was.repositories.length > 0 && strays.length > 0
       ? [{ why: nothingDraws(checkout, "the base revision", was.repositories), scope: { isBlind: true } }]
       : []),
+    ...built.flatMap((assumed) => brokenByHand(assumed, head)),
     ...strays.map(
       (file): Doubt => ({ why: unfound, scope: { isBlind: true }, about: [{ type: "source", name: `./${file}` }] }),
     ),
