@@ -23,7 +23,7 @@ rules:
   # Workloads and storage; then who could act on a write; then what a sync commonly applies beside them.
   - verbs: [get, list]
     apiGroups: [apps, autoscaling, batch, policy, storage.k8s.io, snapshot.storage.k8s.io, groupsnapshot.storage.k8s.io, csi.stowage,
-      admissionregistration.k8s.io, apiextensions.k8s.io, rbac.authorization.k8s.io,
+      resource.k8s.io, admissionregistration.k8s.io, apiextensions.k8s.io, rbac.authorization.k8s.io,
       networking.k8s.io, gateway.networking.k8s.io, scheduling.k8s.io]
     resources: ["*"]
   - verbs: [get, list]
