@@ -35,8 +35,8 @@ const { work } = FOLDERS;
 const CHANGES = `cd "/$1"
 find . -type f -exec stat -c '//%b %i %h %s %Y %z %n' {} + >${work}/$1.listed || [ -z "$2" ]
 cd ${work}
-cut -d' ' -f2- $1.listed >$1.new; sort -o $1.new $1.new; touch $1.old
-comm -13 $1.old $1.new >$1.changed; mv $1.new $1.old
+cut -d' ' -f2- $1.listed >$1.new; touch $1.old
+sort $1.old $1.old $1.new | uniq -u >$1.changed; mv $1.new $1.old
 if grep -qv '^//' $1.listed; then echo /; else cut -d' ' -f8- $1.changed; fi`;
 const TOTALS = `awk '/^\\/\\// && ($3 == 1 || !seen[$2]++) { blocks += substr($1, 3); bytes += $4; files++ }
   END { printf "%.0f %.0f %.0f", blocks * 512, bytes, files }' ${work}/from.listed`;
