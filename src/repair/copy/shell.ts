@@ -20,9 +20,9 @@ const PASSING =
 
 /**
  * Stands in for ssh: tells us the command for the other pod, and then passes bytes both ways through our own exec.
- * Like ssh it ends when that command does, which rsync waits for.
+ * Like ssh it ends when that command does, which rsync waits for. BusyBox's cat would lock its output while it waits for input.
  */
-const RELAY = `printf '%s\\n' 'shift; echo "$*" >&4; exec 5<&0; cat <&5 >&4 & exec cat <&3 4>&- 5<&- 2>/dev/null' >${FOLDERS.work}/relay`;
+const RELAY = `printf '%s\\n' 'shift; echo "$*" >&4; exec 5<&0; exec 2>/dev/null; dd bs=256k <&5 >&4 & exec dd bs=256k <&3 4>&- 5<&-' >${FOLDERS.work}/relay`;
 
 function start(exec: Exec, pod: Pod, script: string, words: string[]): Promise<RemoteSession> {
   return exec({
