@@ -27,6 +27,7 @@ export async function followByHand(
   after: Declared[],
   fresh: Declared[],
   syncs: Syncs,
+  head: Tree,
 ): Promise<void> {
   const { writer } = syncs;
   const twinOf = ({ manifest, file }: Declared): Declared | undefined => {
@@ -41,7 +42,7 @@ export async function followByHand(
   for (const each of [...edited, ...fresh])
     if (edited.includes(each) || (await isNew(each))) await applyByHand(each.manifest, writer, `applying ${each.file}`);
   await syncs.settle();
-  for (const { manifest, file } of byHand.filter((old) => old.deployer && !twinOf(old))) {
+  for (const { manifest, file } of byHand.filter((old) => old.deployer && !twinOf(old) && !faultIn(old.file, head))) {
     const awaited = `someone to delete ${manifest.kind} ${manifest.metadata.name}`;
     const syncing = { actor: "someone", why: `which ${file} no longer holds`, awaited };
     const perform = async (): Promise<void> => void (await writer.remove(addressOf(manifest), "Background", syncing));
@@ -104,17 +105,20 @@ export function assumedDoubts(assumed: Assumed, syncs: Syncs, site: Site, eviden
   ];
 }
 
+function faultIn(file: string, tree: Tree): string | undefined {
+  try {
+    if (tree.typeOf(file) === "file") manifestsIn(tree.text(file), file);
+    return undefined;
+  } catch (error) {
+    if (error instanceof UserError) return error.message;
+    throw error;
+  }
+}
+
 /** A file that was applied by hand and no longer parses says nothing of what will be applied in its place. */
 export function brokenByHand({ byHand }: Assumed, head: Tree): Doubt[] {
-  return [...new Set(byHand.map(({ file }) => file))].flatMap((file): Doubt[] => {
-    try {
-      if (head.typeOf(file) === "file") manifestsIn(head.text(file), file);
-      return [];
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      return [{ why: `what is applied by hand cannot be read: ${error.message}`, scope: BLIND }];
-    }
-  });
+  const faults = new Set(byHand.flatMap(({ file }) => faultIn(file, head) ?? []));
+  return Array.from(faults, (fault) => ({ why: `what is applied by hand cannot be read: ${fault}`, scope: BLIND }));
 }
 
 function mayDeploy(file: string, tree: Tree): boolean {

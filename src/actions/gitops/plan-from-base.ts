@@ -79,7 +79,7 @@ export async function planFromBase(
       "assumed",
       { policy },
       {
-        act: (syncs) => followByHand(assumed, after, fresh, syncs),
+        act: (syncs) => followByHand(assumed, after, fresh, syncs, head),
         doubts: (syncs, evidence) => [...general, ...assumedDoubts(assumed, syncs, site, evidence)],
       },
     );
