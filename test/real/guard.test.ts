@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { Claims, Namespaces, SnapshotClasses, Snapshots, Volumes } from "../../src/kube/kinds.js";
 import { commandOf, MISHAPS } from "../support/mishaps.js";
+import { expectMove, expectRestore, MOVES } from "../support/moves.js";
 import { clientFor } from "../support/processes.js";
 import { eventually, fileThrough, site } from "../support/site.js";
 import { cluster, create, LAB, sh, signal } from "./lab.js";
@@ -155,11 +156,25 @@ describe("in deny mode", () => {
 describe("Stowage's repairs", () => {
   // The mishaps are the administrator's, whom the guard is told to skip. The repairs are someone else's.
   beforeAll(() => sh("start-guard", "--set", "guard.skipUsers={admin}"));
+  const as =
+    (user) =>
+    (...words) =>
+      stowage(...words, `--as=${user}`, "--as-group=system:masters");
+
+  test.concurrent.for(["copy", "snapshot"])("a move by %s", async (way, { onTestFinished }) => {
+    const at = await siteFor(`moved-by-${way}`);
+    const scene = await MOVES[`to another class, by a ${way}`](at);
+    onTestFinished(() => Promise.all(scene.records.map(({ stop }) => stop())));
+    const words = ["fix", ...scene.words, "--image", "rsync:local", "-n", at.name, "--yes"];
+    await expectMove(at, scene, await as(`mover-by-${way}`)(...words));
+  });
+
+  test.concurrent("a restore", async () => expectRestore({ ...(await siteFor("restored")), stowage: as("restorer") }));
 
   test.concurrent.each(Object.keys(MISHAPS).map((title, index) => [title, index]))("%s", async (_, index) => {
     const at = await siteFor(`repair-${index}`);
     const { words, verify } = await Object.values(MISHAPS)[index](at);
-    await stowage(...commandOf(words), "-n", at.name, "--yes", `--as=mender-${index}`, "--as-group=system:masters");
+    await as(`mender-${index}`)(...commandOf(words), "-n", at.name, "--yes");
     await verify();
     await kubectl("delete", "namespace", at.name, `${at.name}-new`, "--ignore-not-found", "--wait=false");
   });
