@@ -116,6 +116,38 @@ test("what a sandbox cannot do is a doubt on its line, even where the script hid
   expect([status, whys.sort()]).toEqual([3, expected]);
 });
 
+test("a file that the sandbox hides is a doubt, even where the script misses it in silence", async () => {
+  const [cluster, cwd, OUTSIDE] = [await shop(), await scratchFolder(), await scratchFolder()];
+  for (const folder of [cwd, OUTSIDE]) await writeFile(join(folder, "old.yaml"), "");
+  const hidden = [
+    'if [ -f "$OUTSIDE/old.yaml" ]; then kubectl delete pvc a; fi',
+    "[[ ! -d $OUTSIDE ]] || kubectl delete pvc a",
+    'for file in "$OUTSIDE"/*.yaml; do :; done',
+    'rm -rf "$(echo "$OUTSIDE")"',
+  ];
+  const harmless = [
+    '[ -f "$OUTSIDE/absent" ] || rm -f "$OUTSIDE"/*.json',
+    "rm old.yaml; test ! -e old.yaml",
+    'false || [ -d /usr -a $? = 1 ]; [[ -z "$(echo x >>count)" || -f "$(echo x >>count)" ]]; [[ $(<count) == x ]]',
+  ];
+  const { status, whys, command } = await preview(
+    cluster.kubeconfig,
+    [...hidden, "set -euo pipefail", ...harmless].join("\n"),
+    { cwd, env: { OUTSIDE } },
+  );
+  const expected = hidden.map((_, index) => expect.stringMatching(`^line ${index + 1}: .*sandbox does not show`));
+  expect([status, command.exitCode, whys.sort()]).toEqual([3, 0, expected]);
+});
+
+test("a wrapper that finds itself on the PATH fails, and does not run for ever", async () => {
+  const [cluster, folder] = [await shop(), await scratchFolder()];
+  await writeFile(join(folder, "cloud"), '#!/bin/sh\nexec cloud "$@"\n', { mode: 0o755 });
+  const { status, whys } = await preview(cluster.kubeconfig, "cloud list || true", {
+    env: { PATH: `${folder}:${process.env.PATH}` },
+  });
+  expect([status, whys]).toEqual([3, [expect.stringMatching(/^line 1: cloud failed/)]]);
+});
+
 describe("the real cluster", () => {
   async function watched({ onTestFinished }) {
     const front = await frontOf((await shop()).kubeconfig, onTestFinished);

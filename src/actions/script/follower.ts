@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { labelOf } from "../../apiserver/http/app.js";
 import type { Call } from "../../apiserver/http/call.js";
 import type { Reply } from "../../apiserver/http/replies.js";
@@ -10,6 +11,7 @@ import { describeCommand } from "../command/vet.js";
 import type { Wait } from "../command/waiting.js";
 import { doubtsOf, type Invocation, isExplained, needsPods } from "./commands.js";
 import type { Message } from "./control.js";
+import { isHidden } from "./hidden.js";
 
 /** A loop that sleeps this often while nothing changes is waiting for something that a fork will not bring. */
 const MOST_IDLE_SLEEPS = 60;
@@ -66,6 +68,8 @@ export class Follower {
     if (event === "end") return reply(String(await this.end(first, Number(second))));
     if (event === "sleep") await this.sleep(words);
     else if (event === "asked") this.doubt(line, "the script asks for input; pipe its answers to stowage plan");
+    else if (event === "missed" && isHidden(resolve(first, second)))
+      this.doubt(line, "the script looks for a file that this machine has, and the sandbox does not show");
     else if (event === "failed" && second !== BROKEN_PIPE)
       this.doubt(line, `${first} failed, perhaps only because the sandbox has no network, credentials or other files`);
     reply("");

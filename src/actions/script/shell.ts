@@ -7,6 +7,9 @@ import { COUNTER_FILES } from "../sandbox/network-counters.js";
  */
 
 export const OUR_FOLDER = "/run/stowage/script";
+/** A version manager's wrapper looks on the PATH for the program that it stands for, and finds our shim, which would run it again. */
+const DEEPEST = 10;
+const FILE_TEST = "-[defhrswxL]";
 
 export interface Wiring {
   bash: string;
@@ -14,6 +17,28 @@ export interface Wiring {
   controlPort: number;
   token: string;
 }
+
+/**
+ * A test of a file, a loop over a pattern and `rm -f` all take a missing file in silence, so each path that they miss is told. Bash
+ * shows a command only as it was written, and of that only the words that run no command are expanded.
+ */
+const LOOKING = `
+stowage_need() { [[ -e $1 || -L $1 ]] || compgen -G "$1" >/dev/null || stowage_tell missed "$PWD" "$1"; }
+stowage_look() (
+  trap - DEBUG ERR
+  set +eux -f
+  IFS=' ' stowage_command=$1 stowage_before=
+  shift
+  for stowage_word in $stowage_command; do
+    if [[ $stowage_before == ${FILE_TEST} || ($stowage_command == for* && $stowage_word == *[*?]*) ]]; then
+      [[ $stowage_word == *['()<>;&|\`']* ]] || { eval "stowage_path=$stowage_word" && stowage_need "$stowage_path"; }
+    fi
+    stowage_before=$stowage_word
+  done
+  exit 0
+) &>/dev/null`;
+const ON_LOOKING = `case $BASH_COMMAND in \\[*\\ ${FILE_TEST}\\ * | test*\\ ${FILE_TEST}\\ * | for\\ *[*?]*)
+  [[ \${BASH_SOURCE[0]:-} == ${OUR_FOLDER}/* ]] || stowage_look "$BASH_COMMAND" "$@" ;; esac`;
 
 /** Every Bash reads it first. A message is a count and that many fields, and its answer is one line. */
 function prelude({ script, controlPort, token }: Wiring): string {
@@ -32,9 +57,10 @@ read() {
   [[ ! /dev/stdin -ef /proc/\${STOWAGE_TOP:-}/fd/0 ]] || stowage_tell asked
   return 1
 }
+${LOOKING}
 export STOWAGE_LINE
 set -T
-trap ${shellWord(`[[ \${BASH_SOURCE[0]:-} != ${shellWord(script)} ]] || STOWAGE_LINE=$LINENO`)} DEBUG
+trap ${shellWord(`[[ \${BASH_SOURCE[0]:-} != ${shellWord(script)} ]] || STOWAGE_LINE=$LINENO; ${ON_LOOKING}`)} DEBUG
 `;
 }
 
@@ -44,6 +70,8 @@ function shim({ bash }: Wiring): string {
 . ${OUR_FOLDER}/prelude
 name=\${0##*/}
 real=${OUR_FOLDER}/real/$name
+export STOWAGE_DEPTH=$((\${STOWAGE_DEPTH:-0} + 1))
+((STOWAGE_DEPTH <= ${DEEPEST})) || { stowage_tell failed "$name" 126; exit 126; }
 case $name in
   sleep) stowage_tell sleep "$@" ;;
   kubectl | helm)
@@ -58,6 +86,7 @@ case $name in
     stowage_tell end "$STOWAGE_COMMAND" $?
     exit "$stowage_reply" ;;
   *)
+    [[ $name != rm ]] || for word; do [[ $word == -* ]] || stowage_need "$word"; done
     "$real" "$@" && exit
     status=$?
     stowage_tell failed "$name" $status
