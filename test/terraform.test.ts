@@ -48,6 +48,7 @@ describe("a cloud's resource", () => {
     ["google_compute_disk", { id: GOOGLE, name: "data", zone: "europe-west1-b" }, GOOGLE, "destroyed"],
     ["google_compute_disk", { id: "other", name: "data", zone: "europe-west1-c" }, GOOGLE, undefined],
     ["aws_eks_cluster", { id: "shop" }, "vol-0abc", "unknown"],
+    ["aws_cloudformation_stack", { id: "shop" }, "vol-0abc", "unknown"],
     ["kubectl_manifest", { id: "a" }, "vol-0abc", "unknown"],
     ["aws_iam_role", { id: "shop" }, "vol-0abc", undefined],
   ])("%s %j leaves the disk %s %s", async ([type, before, handle, fate]) => {

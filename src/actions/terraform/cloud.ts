@@ -26,6 +26,9 @@ const POOLS = /node_?(pool|group)|autoscaling_group|instance_group|scale_set/;
 const CLUSTERS = /(eks|container|containerengine|kubernetes|k8s|lke|rke2?|kind)_cluster$/;
 /** These providers write to a cluster in ways of their own. */
 const DEPLOYERS = /^(kubectl|kustomization|k8s|argocd|flux|helmfile|carvel|rancher2|shell)_/;
+/** Each of these makes resources of its own, which a plan does not list. */
+const STACKS =
+  /^(aws(cc)?_(cloudformation_stack(_set|_set_instance|_instances)?|servicecatalog_provisioned_product)|azurerm_\w*template_deployment|google_deployment_manager_deployment|openstack_orchestration_stack_v1)$/;
 const KEYS = /^(aws_kms_key|google_kms_crypto_key|azurerm_(key_vault_key|disk_encryption_set))$/;
 
 async function doubtNodes({ change }: Step, apply: Apply): Promise<void> {
@@ -88,6 +91,10 @@ export async function applyElsewhere(step: Step, apply: Apply): Promise<boolean>
   const { change, action } = step;
   if (DEPLOYERS.test(change.type)) {
     apply.doubt(change, "its provider can write to a cluster, and Stowage does not know what it does");
+    return true;
+  }
+  if (STACKS.test(change.type) && action !== "create") {
+    apply.doubt(change, "the plan does not show what it holds, which may be disks, machines or this cluster");
     return true;
   }
   if ((POOLS.test(change.type) && action !== "create") || (CLUSTERS.test(change.type) && action === "update")) {
