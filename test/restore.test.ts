@@ -82,6 +82,17 @@ describe.concurrent("a restore", () => {
     await expect(repair(RESTORE)).rejects.toThrow("no snapshot of claim shop/data-db-1");
   });
 
+  test("does not mix two sets of one name, and says whose data a claim gets", async ({ onTestFinished }) => {
+    const { at, repair, embedded } = await snapshotted(onTestFinished, "Retain");
+    for (const pod of PODS) await at.remove(Snapshots, `night.data-${pod}`);
+    await embedded.settle();
+    await repair(["snapshot", "pvc/data-db-0", "--name", "night"]);
+    await expect(repair(RESTORE)).rejects.toThrow("were not taken together");
+    expect(await repair(["restore", "pvc/data-db-1", "--snapshot", "night.data-db-0"])).toContain(
+      "Claim shop/data-db-1 gets the data of ANOTHER claim, shop/data-db-0",
+    );
+  });
+
   test("of one claim takes any snapshot, and --stop starts a Deployment again", async ({ onTestFinished }) => {
     const { at, repair, embedded } = await clinic(onTestFinished, { inProcess: true });
     await snapshotClass(at);

@@ -3,9 +3,10 @@ import type { Reference } from "../doctor/references.js";
 import type { Inventory } from "../inventory/inventory.js";
 import { timestamp } from "../kube/clock.js";
 import { UserError } from "../kube/errors.js";
-import { Claims, SnapshotContents, Snapshots } from "../kube/kinds.js";
+import { Claims, SnapshotContents, Snapshots, Volumes } from "../kube/kinds.js";
 import { isTerminating, keyFor, keyOf, splitKey } from "../kube/metadata.js";
 import type { VolumeSnapshot, VolumeSnapshotContent } from "../kube/objects.js";
+import { claimKeyOf } from "../runtime/indexes.js";
 import { called, listed } from "../verdict/standing/words.js";
 import { snapshotNameOf } from "./snapshot.js";
 import { belongsTo } from "./undo.js";
@@ -20,8 +21,45 @@ export interface Source {
   takenAt: string;
 }
 
-function takenAt({ status, metadata }: VolumeSnapshotContent): string {
-  return status?.creationTime ? timestamp(Number(status.creationTime) / 1e6) : metadata.creationTimestamp;
+/** One command asks for all of a set's snapshots at once, however long they then take. */
+const ONE_TAKING_MS = 5 * 60_000;
+
+function takenAtMs({ status, metadata }: VolumeSnapshotContent): number {
+  return Number(status?.creationTime) / 1e6 || Date.parse(metadata.creationTimestamp);
+}
+
+function takenAt(content: VolumeSnapshotContent): string {
+  return timestamp(takenAtMs(content));
+}
+
+/** The claim that it was taken of, if the cluster still shows that. */
+export function originOf({ content, snapshot }: Source, { view }: Inventory): string | undefined {
+  const name = snapshot?.spec.source.persistentVolumeClaimName;
+  if (name) return keyFor(snapshot.metadata.namespace, name);
+  const { driver, source } = content.spec;
+  const volume = view
+    .all(Volumes)
+    .find(({ spec: { csi } }) => csi?.driver === driver && csi.volumeHandle === source.volumeHandle);
+  return volume && claimKeyOf(volume);
+}
+
+/** A set's name can be used again, and a retained content keeps the name that it had. */
+function requireOneTaking(sources: Source[], { view }: Inventory): void {
+  const gapMs = (a: VolumeSnapshotContent, b: VolumeSnapshotContent): number => Math.abs(takenAtMs(a) - takenAtMs(b));
+  const askedAtMs = ({ metadata }: VolumeSnapshotContent): number => Date.parse(metadata.creationTimestamp);
+  const contents = view.all(SnapshotContents);
+  for (const { claim, content } of sources) {
+    const namesakes = contents.filter((each) => snapshotKeyOf(each) === snapshotKeyOf(content));
+    const stranger = sources.find(({ content: other, snapshot }) => {
+      const apartMs = gapMs(content, other);
+      const isOfAnEarlierSet = !snapshot && namesakes.some((each) => gapMs(each, other) < apartMs);
+      return isOfAnEarlierSet || Math.min(apartMs, Math.abs(askedAtMs(content) - askedAtMs(other))) > ONE_TAKING_MS;
+    });
+    if (stranger)
+      throw new UserError(
+        `those snapshots share a name, but were not taken together: that of claim ${claim} is of ${takenAt(content)}, and that of claim ${stranger.claim} of ${stranger.takenAt}. To mix them, restore each claim by its own name`,
+      );
+  }
 }
 
 function sourceIn(claim: string, content: VolumeSnapshotContent, { view }: Inventory): Source {
@@ -80,6 +118,7 @@ export function sourcesFor(reference: Reference, name: string | undefined, inven
       ({ set, claim }) =>
         sourceNamed(claim, keyFor(namespace, snapshotNameOf(set, splitKey(claim).name)), inventory) ?? [],
     );
+  requireOneTaking(sources, inventory);
   if (sources.length > 0) return sources;
   const claim = keyFor(namespace, reference.name);
   const content = inventory.view.get(SnapshotContents, name ?? "");

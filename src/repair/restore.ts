@@ -37,7 +37,7 @@ import { readNamespace } from "./move/rename.js";
 import { changedFields, classNamed } from "./move/wish.js";
 import { createStep, planOf, type Step, targetOf } from "./plan.js";
 import { type Planner, type Repair, requireKind } from "./request.js";
-import { type Source, sourcesFor } from "./restore-sources.js";
+import { originOf, type Source, sourcesFor } from "./restore-sources.js";
 import { usersOf } from "./swap.js";
 import { keepsakeOf } from "./waiting.js";
 
@@ -207,6 +207,19 @@ function requireWholeSet(workload: KubeObject | undefined, sources: Source[], in
     );
 }
 
+/** One claim may be given any snapshot, so a slip in its name would hand over another claim's data. */
+function warningOn(source: Source, inventory: Inventory): string {
+  const { claim, content, takenAt } = source;
+  const origin = originOf(source, inventory);
+  const fate =
+    origin === claim
+      ? `goes back to its data of ${takenAt}`
+      : origin
+        ? `gets the data of ANOTHER claim, ${origin}, of ${takenAt}`
+        : `gets the data of snapshot ${snapshotKeyOf(content)}, of ${takenAt}`;
+  return `Claim ${claim} ${fate}. What it holds now stays on its old disk.`;
+}
+
 const plan: Planner<RestoreOptions> = ({ reference, options: given }, inventory) => {
   requireKind(reference, "fix restore", Claims, StatefulSets, Deployments);
   if (given.to?.includes("/")) throw new UserError("--to takes a namespace: the claims keep their names");
@@ -250,10 +263,7 @@ const plan: Planner<RestoreOptions> = ({ reference, options: given }, inventory)
       ...all.flatMap(({ after }) => after),
     ],
     downtime: pods.map((pod) => `${Called(pod)} restarts.`),
-    warnings: replaced.map(
-      ({ claim, takenAt }) =>
-        `Claim ${claim} goes back to its data of ${takenAt}. What it holds now stays on its old disk.`,
-    ),
+    warnings: replaced.map((source) => warningOn(source, inventory)),
     notes: [
       ...all.flatMap(({ notes }) => notes),
       ...(pods.length === 0
