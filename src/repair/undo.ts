@@ -2,14 +2,14 @@ import { objectAt, type Reference } from "../doctor/references.js";
 import type { Inventory } from "../inventory/inventory.js";
 import { UserError } from "../kube/errors.js";
 import { Claims, Deployments, Namespaces, StatefulSets, Volumes } from "../kube/kinds.js";
-import { isTerminating, keyFor, splitKey } from "../kube/metadata.js";
+import { annotationOf, isTerminating, keyFor, splitKey } from "../kube/metadata.js";
 import type { Draft, PersistentVolume, PersistentVolumeClaim } from "../kube/objects.js";
 import { splitOrdinal } from "../kube/pods.js";
 import { claimKeysInTemplate } from "../kube/workloads.js";
 import { claimFromTemplate, claimStemsOf } from "../rules/claim-retention.js";
 import { holdOf } from "../rules/reclaim.js";
 import { isUndone, releasedAt, stayOf } from "../rules/trash.js";
-import { type Keepsake, UNDONE } from "../rules/trash-marks.js";
+import { type Keepsake, PUT_ASIDE, UNDONE } from "../rules/trash-marks.js";
 import { claimKeyOf, podsByClaim } from "../runtime/indexes.js";
 import { deletedNamespaceOf, leavingOwnersOf } from "../verdict/standing/dangers.js";
 import { setsByStem, volumeOf } from "../verdict/standing/relations.js";
@@ -64,18 +64,20 @@ function isHistory(volume: PersistentVolume, inventory: Inventory): boolean {
   return inventory.view.now() - sinceMs > LONG_AGO_MS;
 }
 
+/** A move can take hours over each replica, and all that it put aside is one loss. */
+function lostAtMs(volume: PersistentVolume): number {
+  return Math.max(Date.parse(releasedAt(volume)), Date.parse(annotationOf(volume, PUT_ASIDE) ?? "") || 0);
+}
+
 /** The disks that the latest mishap took. */
 function lastLost(keys: string[], inventory: Inventory): PersistentVolume[] {
   const departing = keys.flatMap((key) => departingVolumeOf(key, inventory) ?? []);
   const others = keys.filter((key) => !departingVolumeOf(key, inventory));
-  const times = others
-    .flatMap((key) => formerVolumesOf(key, inventory).slice(0, 1))
-    .map(releasedAt)
-    .sort();
-  const latestMs = departing.length > 0 ? inventory.view.now() : Date.parse(times.at(-1) ?? "");
+  const times = others.flatMap((key) => formerVolumesOf(key, inventory).slice(0, 1)).map(lostAtMs);
+  const latestMs = departing.length > 0 ? inventory.view.now() : Math.max(...times);
   const waiting = others.flatMap((key) => waitingFor(key, inventory).slice(0, 1));
   const isRecent = (volume: PersistentVolume): boolean =>
-    latestMs - Date.parse(releasedAt(volume)) <= ONE_MISHAP_MS && !isHistory(volume, inventory);
+    latestMs - lostAtMs(volume) <= ONE_MISHAP_MS && !isHistory(volume, inventory);
   return [...departing, ...waiting.filter(isRecent)];
 }
 

@@ -21,6 +21,8 @@ export const JOURNAL_NAMESPACE = "kube-system";
 export const POLICY_BEFORE_HOLD = "fix.stowage/policy";
 /** On a volume that `undo` took from its claim, so that running it twice does not go back and forth. */
 export const UNDONE = "fix.stowage/undone";
+/** On a volume that a repair took from its claim: when it took its last, so that `undo` brings them back together. */
+export const PUT_ASIDE = "fix.stowage/put-aside";
 /** On a volume that was set to Retain when its driver may have begun to destroy it: the UID of the claim that had gone. */
 export const WAS_DUE = "fix.stowage/was-due";
 /** The finalizer by which a repair keeps a stopped pod, or a deleted claim, from being replaced yet. */

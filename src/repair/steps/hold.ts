@@ -4,13 +4,14 @@ import { annotationOf, isTerminating, keyFor, keyOf } from "../../kube/metadata.
 import type { OwnerReference, PersistentVolume, PersistentVolumeClaim } from "../../kube/objects.js";
 import { hasReason } from "../../kube/status.js";
 import { holdOf } from "../../rules/reclaim.js";
-import { isOnLoan, otherRetainerOf } from "../../rules/trash.js";
+import { isOnLoan, otherRetainerOf, releasedAt } from "../../rules/trash.js";
 import {
   HELD_BY,
   isInCareOfTrash,
   KEEPSAKE_FORMAT,
   type Keepsake,
   POLICY_BEFORE_HOLD,
+  PUT_ASIDE,
   TrashMark,
 } from "../../rules/trash-marks.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
@@ -108,7 +109,7 @@ function trashMarksFor(volume: PersistentVolume, { state }: Context): Record<str
 
 const UNHELD = { [HELD_BY]: null, [POLICY_BEFORE_HOLD]: null };
 
-async function giveBackOne(volumeName: string, context: Context): Promise<void> {
+async function giveBackOne(volumeName: string, lastSwapAt: string | undefined, context: Context): Promise<void> {
   const { cluster, state, name } = context;
   const { claim: expected, displacedFrom } = state.held[volumeName] ?? {};
   const isExpected = expected && !state.removed.some(({ metadata }) => metadata.uid === expected.uid);
@@ -138,12 +139,20 @@ async function giveBackOne(volumeName: string, context: Context): Promise<void> 
   await context.save();
   const marks = isTrashed ? trashMarksFor(volume, context) : {};
   const spec = policy && !isLoose ? { persistentVolumeReclaimPolicy: policy } : {};
-  await patchAsRead(volume, { metadata: { annotations: { ...UNHELD, ...marks } }, spec }, context);
+  const aside = displacedFrom && lastSwapAt && { [PUT_ASIDE]: lastSwapAt };
+  await patchAsRead(volume, { metadata: { annotations: { ...UNHELD, ...marks, ...aside } }, spec }, context);
 }
 
 /** Checks that each claim has the disk that it should, and only then gives that volume its policy back. */
 export async function giveBack(context: Context): Promise<void> {
-  for (const name of Object.keys(context.state.held)) await despiteRaces(() => giveBackOne(name, context));
+  const { cluster, state } = context;
+  const swaps: string[] = [];
+  for (const [name, { displacedFrom }] of Object.entries(state.held)) {
+    const volume = displacedFrom && (await cluster.get(Volumes, name));
+    if (volume) swaps.push(releasedAt(volume));
+  }
+  const lastSwapAt = swaps.sort().at(-1);
+  for (const name of Object.keys(state.held)) await despiteRaces(() => giveBackOne(name, lastSwapAt, context));
 }
 
 export function endHold(volumeName: string, context: Context): Promise<void> {

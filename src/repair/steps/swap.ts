@@ -8,7 +8,7 @@ import { claimStemsOf, wantsOrdinal } from "../../rules/claim-retention.js";
 import { holdsClaim } from "../../rules/claim-use.js";
 import { holdOf } from "../../rules/reclaim.js";
 import { hasCompletedBinding } from "../../rules/storage-class.js";
-import { TrashMark, UNDONE } from "../../rules/trash-marks.js";
+import { PUT_ASIDE, TrashMark, UNDONE } from "../../rules/trash-marks.js";
 import { mismatchesOfNamed } from "../../rules/volume-match.js";
 import { claimKeyOf } from "../../runtime/indexes.js";
 import { called } from "../../verdict/standing/words.js";
@@ -57,6 +57,7 @@ export async function reserve(
     [TrashMark.since]: null,
     [TrashMark.until]: null,
     [UNDONE]: null,
+    [PUT_ASIDE]: null,
   };
   const holder = {
     apiVersion: Claims.apiVersion,
