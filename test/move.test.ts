@@ -1,3 +1,6 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { AttributesClasses, Claims, StatefulSets, StorageClasses, Volumes } from "../src/kube/kinds.js";
 import { clinic } from "./support/clinic.js";
@@ -44,7 +47,34 @@ test("a claim that names attributes gets no disk until they exist", async ({ onT
   expect((await at.volumeOf("data")).spec.volumeAttributesClassName).toBe("gold");
 });
 
+test("undo takes a whole set back, however long its move took", async ({ onTestFinished }) => {
+  const { at, repair, embedded } = await clinic(onTestFinished, { inProcess: true });
+  const words = ["move", "sts/db", "--class", await newClass(at, "new")];
+  await at.set({ replicas: 2 });
+  for (const pod of ["db-0", "db-1"]) await at.running(pod);
+  const disks = async () => (await at.cluster.list(Claims, { namespace: "shop" })).map(({ spec }) => spec.volumeName);
+  const before = await disks();
+  expect(await repair(words, { diesAfter: 6 })).toBe("crashed");
+  await embedded.clock.advance("2h");
+  await repair(words);
+  await repair(["undo", "sts/db"]);
+  expect(await disks()).toEqual(before);
+});
+
 describe.concurrent("from the command line", () => {
+  test("an interrupted move says how to carry on", async ({ onTestFinished }) => {
+    const { at, embedded } = await clinic(onTestFinished);
+    await at.set();
+    await at.running("db-0");
+    await embedded.faults.add({ call: "CreateVolume" });
+    const words = ["fix", "move", "sts/db", "--namespace", "shop", "--class", await newClass(at, "new")];
+    const child = spawn("stowage", [...words, "--yes"], { env: { ...process.env, KUBECONFIG: embedded.kubeconfig } });
+    onTestFinished(() => void child.kill("SIGKILL"));
+    child.stdout.on("data", (chunk) => String(chunk).includes("[1/") && child.kill("SIGINT"));
+    const [said, [, signal]] = await Promise.all([text(child.stderr), once(child, "close")]);
+    expect([signal, said]).toEqual(["SIGINT", expect.stringContaining(`stowage ${words.join(" ")}`)]);
+  });
+
   test.for([[undefined], ["7d"]])(
     "undo goes back to the old disk, with a trash for %s",
     async ([trashFor], context) => {
@@ -75,7 +105,9 @@ describe.concurrent("from the command line", () => {
     const pods = ["db-0", "db-1", "app"];
     for (const pod of pods) await at.write(pod);
     const words = ["fix", "move", "--from-class", "shop", "--class", storageClassName, "--yes"];
-    expect(await stowage(...words)).toContain("2 to move");
+    const said = await stowage(...words);
+    expect(said).toContain("2 to move");
+    expect(said).not.toContain("Dry run");
     for (const pod of pods) await at.readBack(pod);
     const claims = await at.cluster.list(Claims, { namespace: "shop" });
     expect(claims.map(({ spec }) => spec.storageClassName)).toEqual([other, ...pods.map(() => storageClassName)]);

@@ -41,6 +41,23 @@ function wordsFor(options: object, known: readonly Option[]): string[] {
   });
 }
 
+/** A run that is ended may leave a workload down, so it must not go in silence. Gives what stops the listening. */
+function tellIfInterrupted(command: string): () => void {
+  const signals = ["SIGINT", "SIGTERM"] as const;
+  const stop = (): void => {
+    for (const signal of signals) process.off(signal, tell);
+  };
+  const tell = (signal: NodeJS.Signals): void => {
+    stop();
+    console.error(
+      `\nstowage: interrupted. Any pod that the repair has stopped stays down. To carry on, run this; to give up, add --abandon:\n  ${printable(command)}`,
+    );
+    if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
+  };
+  for (const signal of signals) process.on(signal, tell);
+  return stop;
+}
+
 export async function fixAction<Options extends object>(
   repair: Repair<Options>,
   named: string,
@@ -68,6 +85,7 @@ export async function fixAction<Options extends object>(
   if (givesUp && dryRun) throw new UserError("--abandon cannot be tried with --dry-run");
   const target = { kubeconfig, context, as, asGroup, asUid };
   const cluster = RemoteCluster.fromKubeconfig(target);
+  let stopListening = (): void => {};
   try {
     const fallback = given ?? cluster.connection.target.namespace;
     const reference = parseReference(named, fallback);
@@ -84,7 +102,10 @@ export async function fixAction<Options extends object>(
       dryRun,
       say,
       rehearse,
-      confirm: yes ? async () => {} : askToGoAhead,
+      async confirm() {
+        if (!yes) await askToGoAhead();
+        if (!repair.isHarmless) stopListening = tellIfInterrupted(setting.command);
+      },
       ...overrides,
     };
     if (givesUp) return await abandon(setting);
@@ -93,6 +114,7 @@ export async function fixAction<Options extends object>(
       runRepair(repair, request, inventory, setting),
     );
   } finally {
+    stopListening();
     cluster.close();
   }
 }

@@ -7,7 +7,7 @@ import { type Member, membersOf, runInTurn } from "../repair/move/fleet.js";
 import { move } from "../repair/move/move.js";
 import type { MoveOptions } from "../repair/move/wish.js";
 import { rehearse } from "../repair/rehearsal.js";
-import type { Setting } from "../repair/run.js";
+import { DRY_RUN, type Setting } from "../repair/run.js";
 import { JOURNAL_NAMESPACE } from "../rules/trash-marks.js";
 import { listed } from "../verdict/standing/words.js";
 import { askToGoAhead } from "./ask.js";
@@ -60,7 +60,11 @@ async function moveFleet(
   if (allNamespaces && flags.namespace) throw new UserError("give either -n or -A");
   const failures: string[] = [];
   const attempt = async (member: Member, more: Partial<MoveFlags>, overrides: Partial<Setting>): Promise<boolean> => {
-    const sayOf = (...lines: string[]): void => say(...lines.map((line) => `${nameOf(member)} | ${line}`));
+    const sayOf = (...lines: string[]): void => {
+      // Each member is tried as a dry run first, even when the whole is not one.
+      const shown = lines.filter((line) => flags.dryRun || line !== DRY_RUN);
+      if (shown.length > 0) say(...shown.map((line) => `${nameOf(member)} | ${line}`));
+    };
     try {
       await fixAction(move, member.named, { ...flags, namespace: member.namespace, ...more }, known, {
         say: sayOf,

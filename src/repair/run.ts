@@ -23,6 +23,8 @@ import { perform } from "./steps/perform.js";
  * Assumes: nobody sets Delete on a held volume by hand.
  */
 
+export const DRY_RUN = "Dry run: nothing was changed.";
+
 export interface Setting extends Execution {
   journal: Journal;
   file: Pick<JournalFile, "readUnfinished" | "retire" | "archive">;
@@ -107,7 +109,7 @@ export async function runRepair<Options extends object>(
   const destroyed = plan.destroys.length > 0 ? `The data of ${plan.destroys.join(", ")} is DESTROYED. No other` : "No";
   say(`Rehearsed in a fork. ${destroyed} disk comes to harm.`);
   for (const remark of remarks) say(`  ${remark}`);
-  if (setting.dryRun) return say(...plan.notes.map((note) => `Afterwards: ${note}`), "Dry run: nothing was changed.");
+  if (setting.dryRun) return say(...plan.notes.map((note) => `Afterwards: ${note}`), DRY_RUN);
 
   await setting.confirm();
   await journal?.open(progress);

@@ -17,6 +17,8 @@ export function progressOf(totalBytes: number, say: (line: string) => void, now 
     saidMs = now();
     const share = Math.min(bytes / totalBytes, 1);
     const leftMs = ((saidMs - startedMs) * (1 - share)) / share;
-    say(`${Math.floor(share * 100)}% of ${roughSize(totalBytes)}, about ${roughTime(leftMs)} left`);
+    // The first bytes say more about starting up than about speed.
+    const left = share < 0.01 ? "" : `, about ${roughTime(leftMs)} left`;
+    say(`${Math.floor(share * 100)}% of ${roughSize(totalBytes)}${left}`);
   };
 }
