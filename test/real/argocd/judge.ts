@@ -68,11 +68,22 @@ export async function refresh(kubectl) {
   await annotateAll(kubectl, "applications", "refresh=normal");
 }
 
-/** Gives all that a doomed disk may wait for: a new commit, a confirmation, and the end of each pod. */
+/** Gives all that a doomed disk may wait for: a new commit, a confirmation, the next sync, and the end of each pod. */
 export async function letAllGo(kubectl, commitAgain) {
   await annotateAll(kubectl, "applications", `deletion-approved=${new Date(Date.now() + PATIENCE_MS).toISOString()}`);
   await commitAgain();
-  await settle(kubectl, () => false, QUIET_MS);
+  const { apps } = await settle(kubectl, () => false, QUIET_MS);
+  // An extraneous object that is ignored leaves its Application Synced, and goes with whatever is synced next.
+  const sync = JSON.stringify({ operation: { sync: { prune: true } } });
+  const due = apps.filter(
+    ({ spec, status }) =>
+      spec.syncPolicy?.automated?.prune &&
+      status?.sync?.status === "Synced" &&
+      status.resources?.some(({ requiresPruning }) => requiresPruning),
+  );
+  for (const { metadata } of due)
+    await kubectl("patch", "application", metadata.name, "-n", "argocd", "--type=merge", "-p", sync).catch(unlessGone);
+  if (due.length > 0) await settle(kubectl, () => false, QUIET_MS);
   await kubectl("delete", "pods", "--all", "-A", "--wait=false").catch(unlessGone);
   return settle(kubectl, () => false, QUIET_MS);
 }
