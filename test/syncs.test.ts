@@ -100,7 +100,12 @@ describe("Argo CD", () => {
     ["an operator that keeps no data is no doubt", { ...app(), ...SHOP, ...fetching("old") }, fetching("new"), {}],
     ["a broken Application", { ...app(), ...SHOP }, { "app.yaml": "kind: [" }, { doubts: saying(/app.yaml/) }],
     ["a scale-down", { ...app(), ...twoReplicas }, oneReplica, { "shop/data-db-1": "destroyed" }],
-    ["an ignored difference starts no sync", { ...app(ignoring), ...twoReplicas }, oneReplica, {}],
+    [
+      "an ignored difference waits for the next sync",
+      { ...app(ignoring), ...twoReplicas },
+      oneReplica,
+      { "shop/data-db-1": "doomed" },
+    ],
     [
       "but another change carries it along",
       { ...app(ignoring), ...twoReplicas },

@@ -73,16 +73,18 @@ export async function letAllGo(kubectl, commitAgain) {
   await annotateAll(kubectl, "applications", `deletion-approved=${new Date(Date.now() + PATIENCE_MS).toISOString()}`);
   await commitAgain();
   const { apps } = await settle(kubectl, () => false, QUIET_MS);
-  // An extraneous object that is ignored leaves its Application Synced, and goes with whatever is synced next.
-  const sync = JSON.stringify({ operation: { sync: { prune: true } } });
+  // A difference or an extraneous object that is ignored leaves its Application Synced, and goes along with the next sync.
   const due = apps.filter(
     ({ spec, status }) =>
-      spec.syncPolicy?.automated?.prune &&
+      spec.syncPolicy?.automated &&
       status?.sync?.status === "Synced" &&
-      status.resources?.some(({ requiresPruning }) => requiresPruning),
+      (spec.ignoreDifferences || status.resources?.some(({ requiresPruning }) => requiresPruning)),
   );
-  for (const { metadata } of due)
+  for (const { metadata, spec } of due) {
+    const { automated, syncOptions } = spec.syncPolicy;
+    const sync = JSON.stringify({ operation: { sync: { prune: automated.prune, syncOptions } } });
     await kubectl("patch", "application", metadata.name, "-n", "argocd", "--type=merge", "-p", sync).catch(unlessGone);
+  }
   if (due.length > 0) await settle(kubectl, () => false, QUIET_MS);
   await kubectl("delete", "pods", "--all", "-A", "--wait=false").catch(unlessGone);
   return settle(kubectl, () => false, QUIET_MS);

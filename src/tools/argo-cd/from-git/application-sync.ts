@@ -158,7 +158,7 @@ export async function syncApplication(app: Application, manifests: KubeObject[],
   const afresh = async (later: Stage): Promise<void> =>
     operate(app, manifests, await compare(app, manifests, later), prunes, later);
   if (!isOutOfSync) {
-    const isPending = prunes && strays.length > 0 && stage.isChanged;
+    const isPending = stage.isChanged && ((prunes && strays.length > 0) || targets.some((each) => each.hidesChange));
     return isPending ? stage.later(`the next sync of ${title}`, afresh) : undefined;
   }
   if (!automation) return stage.later(`someone to sync ${title}, with pruning`, afresh);

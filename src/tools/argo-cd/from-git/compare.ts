@@ -1,3 +1,4 @@
+import { sameJson } from "../../../kube/json.js";
 import { Definitions, groupKindOf } from "../../../kube/kinds.js";
 import type { KubeObject } from "../../../kube/objects.js";
 import type { Manner, Stage } from "../../deploying/deployer.js";
@@ -17,6 +18,8 @@ export interface Target {
   live: KubeObject | undefined;
   manner: Manner;
   isOutOfSync: boolean;
+  /** It differs only where that is ignored, which starts no sync. The next one applies it all the same. */
+  hidesChange: boolean;
 }
 
 export interface Stray {
@@ -91,15 +94,14 @@ export async function compare(app: Application, rendered: KubeObject[], stage: S
     const found = await world.get(addressOf(manifest));
     const live = typeof found === "string" ? undefined : found;
     const [manner, masked] = [mannerOf(app, manifest, live), live ? ignoring.masked(manifest, live) : manifest];
-    targets.push({
-      manifest: optionsOf(app).includes("RespectIgnoreDifferences=true") ? masked : manifest,
-      live,
-      manner,
-      isOutOfSync:
-        !isHook(manifest) &&
-        !isSkipped(manifest) &&
-        (await stage.check(masked, { ...manner, replaces: false })) !== "same",
-    });
+    const applied = optionsOf(app).includes("RespectIgnoreDifferences=true") ? masked : manifest;
+    const differs = async (wanted: KubeObject): Promise<boolean> =>
+      !isHook(manifest) &&
+      !isSkipped(manifest) &&
+      (await stage.check(wanted, { ...manner, replaces: false })) !== "same";
+    const isOutOfSync = await differs(masked);
+    const hidesChange = !isOutOfSync && !sameJson(applied, masked) && (await differs(applied));
+    targets.push({ manifest: applied, live, manner, isOutOfSync, hidesChange });
   }
   const inGit = new Set(
     targets.filter(({ manifest }) => !isHook(manifest)).map(({ manifest }) => idOfObject(manifest)),
