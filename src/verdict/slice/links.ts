@@ -11,6 +11,7 @@ import { wantedAttributesOf } from "../../rules/resize.js";
 import { TrashSetting } from "../../rules/trash.js";
 import { type Entry, isOrdered, startsDeletion } from "../fork/journal.js";
 import { trashTimeIn } from "../fork/trash.js";
+import { nodesForDisks, nodesForPod } from "./nodes.js";
 import type { Part } from "./parts.js";
 import * as parts from "./parts.js";
 import { relyingOn } from "./reliance.js";
@@ -24,15 +25,18 @@ function each(name: string | undefined, part: (name: string) => Part): Part[] {
 const volume = (name: string): Part => parts.named(kinds.Volumes, name);
 
 function ownLinksOf(object: KubeObject): Part[] {
-  if (isKind(object, kinds.Pods))
-    return object.spec.nodeName ? [parts.node(object.spec.nodeName)] : isActive(object) ? [parts.allNodes] : [];
+  const { namespace } = object.metadata;
+  if (isKind(object, kinds.Pods)) {
+    if (object.spec.nodeName) return [parts.node(object.spec.nodeName)];
+    return isActive(object) ? [nodesForDisks(namespace), nodesForPod(object)] : [];
+  }
   if (isKind(object, kinds.Claims)) {
     return [
       ...each(object.spec.volumeName, volume),
       ...each(object.spec.dataSourceRef?.namespace, parts.namespace),
       ...each(wantedAttributesOf(object), (name) => parts.named(kinds.AttributesClasses, name)),
       ...each(annotationOf(object, Annotation.selectedNode), parts.node),
-      ...(object.status?.phase === "Bound" ? [] : [parts.availableVolumes, parts.allNodes]),
+      ...(object.status?.phase === "Bound" ? [] : [parts.availableVolumes, nodesForDisks(namespace)]),
     ];
   }
   if (isKind(object, kinds.Volumes)) {
