@@ -4,8 +4,9 @@ import type { Inventory } from "../inventory/inventory.js";
 import { blankInventoryOn, inventoryOn } from "../inventory/on-cluster.js";
 import type { Cluster } from "../kube/cluster.js";
 import { messageOf } from "../kube/errors.js";
-import { Claims, ConfigMaps, groupKindOf, type Kind, Services, Snapshots } from "../kube/kinds.js";
+import { Claims, ConfigMaps, groupKindOf, type Kind, Pods, Services, Snapshots, StatefulSets } from "../kube/kinds.js";
 import type { PersistentVolumeClaim } from "../kube/objects.js";
+import { claimKeysOf } from "../kube/pods.js";
 import type { Tool } from "../tools/tool.js";
 import { kindsWithSigns, TOPICS } from "../verdict/standing/signs.js";
 import { customKindsOf, needsSearch, readNamers } from "../verdict/standing/use.js";
@@ -14,6 +15,12 @@ import { DIAGNOSED_KINDS } from "./kinds.js";
 
 const SEARCH_LASTS_MS = 60_000;
 
+interface MonitorOptions extends FollowOptions {
+  tools?: Tool[];
+  /** Watches the kinds of operators, GitOps tools and backups, which are otherwise listed with each search. */
+  watchesTools?: boolean;
+}
+
 /**
  * Keeps what the checks read current, for the metrics and the page. The kinds that could name an orphan are too many
  * to watch, so they are listed when a claim calls for it, and kept for a minute.
@@ -21,11 +28,12 @@ const SEARCH_LASTS_MS = 60_000;
 export class Monitor {
   private readonly following: Following;
   private searched = { uids: new Set<string>(), untilMs: 0 };
+  private readonly toolKinds = new Set<Kind>();
   private refreshing: Promise<void> | undefined;
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly options: FollowOptions & { tools?: Tool[] } = {},
+    private readonly options: MonitorOptions = {},
   ) {
     this.following = new Following(cluster, options);
     if (options.tools) this.inventory.tools = options.tools;
@@ -38,7 +46,7 @@ export class Monitor {
   /** Call it before each diagnosis. It never rejects: what fails stays unread. */
   refresh(): Promise<void> {
     this.refreshing ??= this.following
-      .follow(DIAGNOSED_KINDS)
+      .follow([...DIAGNOSED_KINDS, ...this.toolKinds])
       .then(() => this.search())
       .finally(() => {
         this.refreshing = undefined;
@@ -48,6 +56,10 @@ export class Monitor {
 
   failureOf(kind: Kind): unknown {
     return this.following.failureOf(kind);
+  }
+
+  lagging(): Kind[] {
+    return this.following.lagging();
   }
 
   close(): void {
@@ -70,6 +82,27 @@ export class Monitor {
     return isOutrun;
   }
 
+  /** Besides these, the owners of pods and workloads, and the kinds that tell where a driver keeps its copies. */
+  private async watchTools(newer: Inventory, kinds: Kind[]): Promise<void> {
+    const { inventory } = this;
+    inventory.learn(newer.facts.apis);
+    const users = [
+      ...inventory.view.all(Pods).filter((pod) => claimKeysOf(pod).length > 0),
+      ...inventory.view.all(StatefulSets),
+    ];
+    const names = new Set([
+      ...[...kinds, ...users.flatMap(({ metadata }) => metadata.ownerReferences ?? [])].map(groupKindOf),
+      ...inventory.drivers.inUse().flatMap(({ driver }) => Object.values(driver.with).map(({ kind }) => kind)),
+    ]);
+    for (const kind of customKindsOf(inventory)) {
+      if (!names.has(groupKindOf(kind)) || this.toolKinds.has(kind) || DIAGNOSED_KINDS.includes(kind)) continue;
+      // A watch never tells of the end of what an earlier search has listed.
+      inventory.adopt(blankInventoryOn(this.cluster), [kind]);
+      this.toolKinds.add(kind);
+    }
+    await this.following.follow([...this.toolKinds]);
+  }
+
   private async search(): Promise<void> {
     const claims = this.candidates();
     const uids = new Set(claims.map(({ metadata }) => metadata.uid));
@@ -86,9 +119,15 @@ export class Monitor {
       const telling = [...kindsWithSigns(TOPICS, newer), ...kindsWithDepartures(newer), ...kindsWithBackups(newer)];
       // A backup may be kept by a server within the cluster.
       const servers = kindsWithBackups(newer).length > 0 ? [Services] : [];
-      await newer.read([...owning, ...telling, ...servers], undefined, { orByNamespace: false });
+      const { watchesTools } = this.options;
+      if (watchesTools) await this.watchTools(newer, [...owning, ...telling]);
+      const watched = new Set([...this.toolKinds].map(groupKindOf));
+      const unwatched = (kinds: Kind[]): Kind[] => kinds.filter((kind) => !watched.has(groupKindOf(kind)));
+      await newer.read(unwatched([...owning, ...telling, ...servers]), undefined, { orByNamespace: false });
       await readNamers(claims, newer);
-      this.inventory.adopt(newer, [ConfigMaps, ...servers, ...customKindsOf(this.inventory), ...customKindsOf(newer)]);
+      const custom = unwatched([...customKindsOf(this.inventory), ...customKindsOf(newer)]);
+      this.inventory.adopt(newer, [ConfigMaps, ...servers, ...custom]);
+      if (watchesTools) await this.inventory.drivers.readSettings();
       await findDepartures(this.inventory);
       this.searched.untilMs = Date.now() + SEARCH_LASTS_MS;
       this.forgetIfOutrun(this.candidates());

@@ -12,7 +12,9 @@ const RETRY_REFUSED_MS = 60_000;
 const RETRY_FAILED_MS = 2000;
 
 export interface FollowOptions {
-  onChange?(): void;
+  /** With no change, it is the health of a watch that has changed. */
+  onChange?(change?: Change): void;
+  heartbeatSeconds?: number;
   log?: Log;
   /** The inventory to keep current. By default, one that asks the cluster for whatever is not followed. */
   inventory?: Inventory;
@@ -26,6 +28,7 @@ export class Following {
   private readonly source: Cluster;
   private readonly started = new Map<Kind, Promise<void>>();
   private readonly failures = new Map<Kind, { error: unknown; retryAtMs: number }>();
+  private readonly interrupted = new Set<Kind>();
   private readonly stops: (() => void)[] = [];
   private isClosed = false;
 
@@ -35,10 +38,11 @@ export class Following {
   ) {
     this.inventory = options.inventory ?? blankInventoryOn(cluster);
     const onHealth = (kind: Kind, current: boolean): void => this.mark(kind, current);
+    const { log, keep = trimming, heartbeatSeconds } = options;
     // The objects of a cluster in this process are shared, so a trimmed copy would only add to them.
     this.source =
       cluster instanceof RemoteCluster
-        ? new RemoteCluster(cluster.connection, { log: options.log, keep: options.keep ?? trimming, onHealth })
+        ? new RemoteCluster(cluster.connection, { log, keep, onHealth, heartbeatSeconds })
         : cluster;
   }
 
@@ -54,6 +58,12 @@ export class Following {
   /** Why a kind could not be listed, if it has never been. */
   failureOf(kind: Kind): unknown {
     return this.failures.get(kind)?.error;
+  }
+
+  /** The kinds whose list or watch is failing, apart from those that the user was never allowed to list. */
+  lagging(): Kind[] {
+    const unlisted = [...this.failures].filter(([, { error }]) => !hasReason(error, "Forbidden"));
+    return [...this.interrupted, ...unlisted.map(([kind]) => kind)];
   }
 
   /** Ends the watches, and leaves the cluster open. */
@@ -77,13 +87,15 @@ export class Following {
     }
   }
 
-  private take({ type, object }: Change): void {
-    if (type === "DELETED") this.inventory.remove(object);
-    else this.inventory.put(object);
-    this.options.onChange?.();
+  private take(change: Change): void {
+    if (change.type === "DELETED") this.inventory.remove(change.object);
+    else this.inventory.put(change.object);
+    this.options.onChange?.(change);
   }
 
   private mark(kind: Kind, current: boolean): void {
+    if (current) this.interrupted.delete(kind);
+    else this.interrupted.add(kind);
     if (current) this.inventory.lists.markRead(kind);
     else this.inventory.lists.markRefused(kind);
     this.options.onChange?.();

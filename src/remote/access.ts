@@ -30,6 +30,10 @@ export class Access {
     if (this.held === pass) this.held = undefined;
   }
 
+  closeIdle(): void {
+    this.transport?.closeIdle();
+  }
+
   close(): void {
     this.transport?.close();
   }

@@ -132,6 +132,11 @@ export class Connection {
     return { socket, url: this.urlOf(request), headers };
   }
 
+  /** Has the next request open a connection of its own. */
+  closeIdle(): void {
+    this.access.closeIdle();
+  }
+
   close(): void {
     this.access.close();
   }

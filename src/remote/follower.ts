@@ -10,6 +10,7 @@ import { hasReason, type Status, StatusError } from "../kube/status.js";
 import { type Connection, errorOfStatus, refusalOf } from "./connection.js";
 import { isExpired, type Listing, listAll, type PagedListOptions } from "./listing.js";
 import { collectionPath } from "./paths.js";
+import { awaitSilence } from "./silence.js";
 
 type WatchEvent<T extends KubeObject> = Change<T> | { type: "BOOKMARK"; object: T } | { type: "ERROR"; object: Status };
 
@@ -17,6 +18,7 @@ const WATCH_SECONDS = 300;
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 5000;
 const STEADY_WATCH_MS = 1000;
+const HEARTBEAT_GRACE_SECONDS = 4;
 
 /** Keeps a listener told of one kind: it lists, watches from there, and lists again when its place is lost. */
 export class Follower<T extends KubeObject> {
@@ -35,6 +37,11 @@ export class Follower<T extends KubeObject> {
       onListed?(resourceVersion: string): void;
       /** Told false when a list or a watch fails, and true when one works again. */
       onHealth?(current: boolean): void;
+      /**
+       * Has the server end each watch after this long, which is the only sign of life that a quiet one can be made to give.
+       * After any failure the kind is then current only once it has been listed and watched anew.
+       */
+      heartbeatSeconds?: number;
     },
   ) {}
 
@@ -45,16 +52,17 @@ export class Follower<T extends KubeObject> {
   }
 
   private async run(): Promise<void> {
-    const { log, signal } = this.options;
+    const { log, signal, heartbeatSeconds } = this.options;
     for (let pauseMs = FIRST_PAUSE_MS; !signal.aborted; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
       const startedMs = Date.now();
       try {
         if (this.resourceVersion === undefined) await this.relist();
-        if (this.resourceVersion !== undefined) await this.watch();
+        if (this.resourceVersion !== undefined)
+          await (heartbeatSeconds ? this.watchBriefly(heartbeatSeconds) : this.watch());
       } catch (error) {
         if (signal.aborted) return;
         // Besides expiry, a refusal can mean that the kind is gone, or that etcd was restored to an earlier revision.
-        if (error instanceof StatusError) this.resourceVersion = undefined;
+        if (error instanceof StatusError || heartbeatSeconds) this.resourceVersion = undefined;
         const fields = { resource: resourceOf(this.kind), error: messageOf(error) };
         log[isExpired(error) ? "debug" : "warn"](fields, "watch interrupted");
         this.setHealth(false);
@@ -84,22 +92,46 @@ export class Follower<T extends KubeObject> {
     }
     this.resourceVersion = resourceVersion;
     if (resourceVersion && !this.options.signal.aborted) this.options.onListed?.(resourceVersion);
-    this.setHealth(true);
+    if (!resourceVersion || !this.options.heartbeatSeconds) this.setHealth(true);
   }
 
-  private async watch(): Promise<void> {
-    const timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random()));
+  private async watchBriefly(seconds: number): Promise<void> {
+    const { signal } = this.options;
+    const ending = new AbortController();
+    const end = (): void => ending.abort();
+    const silence = awaitSilence(seconds + HEARTBEAT_GRACE_SECONDS, () => {
+      // Whatever silenced this connection has probably done the same to those that wait in the pool.
+      this.connection.closeIdle();
+      end();
+    });
+    signal.addEventListener("abort", end);
+    try {
+      signal.throwIfAborted();
+      await this.watch(seconds, ending.signal, silence.heard);
+      ending.signal.throwIfAborted();
+    } finally {
+      silence.stop();
+      signal.removeEventListener("abort", end);
+    }
+  }
+
+  private async watch(
+    timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random())),
+    signal = this.options.signal,
+    onLine?: () => void,
+  ): Promise<void> {
     const response = await this.connection.raw({
       path: collectionPath(this.kind, this.options.namespace),
       query: { watch: true, resourceVersion: this.resourceVersion, allowWatchBookmarks: true, timeoutSeconds },
       idleTimeoutMs: (timeoutSeconds + 30) * 1000,
-      signal: this.options.signal,
+      signal,
     });
     if (response.statusCode !== 200) throw await refusalOf(response);
     const { keep = (object: KubeObject): KubeObject => object } = this.options;
     try {
       this.setHealth(true);
       for await (const line of createInterface({ input: response })) {
+        onLine?.();
         if (line === "") continue;
         const event: WatchEvent<T> = JSON.parse(line);
         if (event.type === "ERROR") throw errorOfStatus(event.object);

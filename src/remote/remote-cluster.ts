@@ -16,6 +16,8 @@ export interface RemoteOptions extends Pick<PagedListOptions, "onProgress" | "ke
   log?: Log;
   /** Told false when what `follow` reports of a kind may be out of date, and true when it no longer is. */
   onHealth?(kind: Kind, current: boolean): void;
+  /** How often each watch has to show that it is alive. By default a silent one is noticed only after minutes. */
+  heartbeatSeconds?: number;
 }
 
 const REVIEWS = "authorization.k8s.io/v1";
@@ -120,7 +122,7 @@ export class RemoteCluster implements Cluster {
       abort.abort();
     };
     this.following.add(stop);
-    const { log = silentLog, onProgress, keep, onHealth } = this.options;
+    const { log = silentLog, onProgress, keep, onHealth, heartbeatSeconds } = this.options;
     const namespace = this.confined.get(kind);
     try {
       await new Follower(this.connection, kind, onChange, {
@@ -128,6 +130,7 @@ export class RemoteCluster implements Cluster {
         onProgress,
         keep,
         onListed,
+        heartbeatSeconds,
         onHealth: (current) => onHealth?.(kind, current),
         namespace,
         signal: abort.signal,

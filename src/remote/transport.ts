@@ -76,6 +76,10 @@ export class Transport {
   /** Lets the requests under way finish, and keeps no connection after them. */
   retire(): void {
     this.agent.maxFreeSockets = 0;
+    this.closeIdle();
+  }
+
+  closeIdle(): void {
     for (const socket of Object.values(this.agent.freeSockets).flat()) socket?.destroy();
   }
 
