@@ -74,8 +74,9 @@ export function snapshotsOf(
     .filter((snapshot) => !known.has(snapshot))
     .map((snapshot) => {
       const found = foundFrom(snapshot, "unproven", inventory);
+      const hasNoDiskYet = claim?.status?.phase === "Pending" && !claim.spec.volumeName;
       const isEarlier =
-        volume && found.content?.spec.source?.volumeHandle
+        (volume && found.content?.spec.source?.volumeHandle) || (hasNoDiskYet && found.isReady)
           ? true
           : (found.takenAtMs ?? Number.NaN) < Date.parse(claim?.metadata.creationTimestamp ?? "");
       return isEarlier ? { ...found, of: "earlier" as const } : found;

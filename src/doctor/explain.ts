@@ -10,7 +10,7 @@ import {
   StorageClasses,
   Volumes,
 } from "../kube/kinds.js";
-import { annotationOf } from "../kube/metadata.js";
+import { annotationOf, isTerminating } from "../kube/metadata.js";
 import { Annotation } from "../kube/names.js";
 import type {
   KubeObject,
@@ -53,6 +53,11 @@ function termInWords({ matchExpressions = [], matchFields = [] }: NodeSelectorTe
     .join(" and ");
 }
 
+/** A deleted object keeps its phase to the end. */
+function phaseOf(object: PersistentVolumeClaim | PersistentVolume | Pod): string {
+  return `${isTerminating(object) ? "Terminating, and still " : ""}${object.status?.phase}`;
+}
+
 const MOST_SNAPSHOTS = 5;
 
 function snapshotFacts(
@@ -85,7 +90,7 @@ function ofVolume(volume: PersistentVolume, inventory: Inventory): Facts {
   const maker = annotationOf(volume, Annotation.provisionedBy);
   const nodes = inventory.view.find(attachmentsByVolume, volume.metadata.name).map(({ spec }) => spec.nodeName);
   return [
-    `${Called(volume)} is ${volume.status?.phase}: ${capacity.storage}, ${listed(accessModes)}, ${volumeModeOf(volume)}.`,
+    `${Called(volume)} is ${phaseOf(volume)}: ${capacity.storage}, ${listed(accessModes)}, ${volumeModeOf(volume)}.`,
     `${maker ? `${maker} made it` : "It was made by hand"}, and its disk is ${diskIdOf(volume)}.`,
     claimRef
       ? `It ${claimRef.uid ? "was bound to" : "is reserved for"} claim ${claimKeyOf(volume)}.`
@@ -108,7 +113,7 @@ function ofClaim(claim: PersistentVolumeClaim, inventory: Inventory): Facts {
   const use = useOf(claim, inventory);
   const [source, node] = [dataSourceOf(claim), annotationOf(claim, Annotation.selectedNode)];
   return [
-    `${Called(claim)} is ${claim.status?.phase}. It asks for ${resources.requests.storage}, ${listed(accessModes)}, of ${classNameOf(claim) ? `class ${classNameOf(claim)}` : "no class"}.`,
+    `${Called(claim)} is ${phaseOf(claim)}. It asks for ${resources.requests.storage}, ${listed(accessModes)}, of ${classNameOf(claim) ? `class ${classNameOf(claim)}` : "no class"}.`,
     awaitsConsumer(claim, inventory) && "It gets a volume once a pod needs it, which is no fault.",
     source && `Its first contents come from ${source.kind} ${source.name}.`,
     node && `The scheduler chose ${node} as the place for its disk.`,
@@ -137,7 +142,7 @@ function ofClass(storageClass: StorageClass): Facts {
 function ofUser(object: KubeObject, claims: PersistentVolumeClaim[], inventory: Inventory): Facts {
   const pod = object.kind === Pods.kind ? (object as Pod) : undefined;
   return [
-    pod && `${Called(pod)} is ${pod.status?.phase}, ${pod.spec.nodeName ? `on ${pod.spec.nodeName}` : "with no node"}.`,
+    pod && `${Called(pod)} is ${phaseOf(pod)}, ${pod.spec.nodeName ? `on ${pod.spec.nodeName}` : "with no node"}.`,
     object.kind !== StorageClasses.kind &&
       (inventory.extentOf(
         Claims,
@@ -149,7 +154,7 @@ function ofUser(object: KubeObject, claims: PersistentVolumeClaim[], inventory: 
       const volume = volumeOf(claim, inventory);
       const deleters = deletersOf(claim, inventory);
       const going = deleters.length > 0 ? `It goes with ${deleters.join("; or ")}, and then` : "If it is deleted,";
-      return `${Called(claim)} is ${claim.status?.phase}, ${claim.spec.resources.requests.storage}.${volume ? ` ${going} ${afterClaim(volume, inventory)}.${newestSnapshotOf(claim, volume, inventory)}` : ""}`;
+      return `${Called(claim)} is ${phaseOf(claim)}, ${claim.spec.resources.requests.storage}.${volume ? ` ${going} ${afterClaim(volume, inventory)}.${newestSnapshotOf(claim, volume, inventory)}` : ""}`;
     }),
   ];
 }

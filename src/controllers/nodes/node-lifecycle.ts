@@ -57,6 +57,14 @@ function withTaintsForCondition(node: Node, nowMs: number): Node {
   return { ...node, spec: { ...node.spec, taints: unlessEmpty([...kept, ...added]) } };
 }
 
+function reasonForTaintsOf(node: Node): string {
+  const { name } = node.metadata;
+  if (!isTrue(node, "Ready")) return `node ${name} is tainted for its condition`;
+  const wasDown = node.spec?.taints?.some(({ key }) => key === TaintKey.unreachable || key === TaintKey.notReady);
+  if (wasDown) return `node ${name} is Ready again, so its taints are lifted`;
+  return `node ${name} is ${node.spec?.unschedulable ? "cordoned" : "no longer cordoned"}`;
+}
+
 function markUnready(pod: Pod, node: Node, nowMs: number): Effect[] {
   const conditions = withCondition(pod.status?.conditions, { type: "Ready", status: "False" }, nowMs);
   return [
@@ -93,12 +101,7 @@ export function nodeLifecycle(): Controller {
       return [
         // While a node renews its lease, its heartbeat comes first and moves this on.
         ...(unreachable ? [] : wakeAt(deadlineMs, leaseOf(node, view) ? "routine" : "deadline")),
-        ...ensure(
-          Nodes,
-          node,
-          withTaintsForCondition(node, nowMs),
-          because(`node ${name} is tainted for its condition`, node),
-        ),
+        ...ensure(Nodes, node, withTaintsForCondition(node, nowMs), because(reasonForTaintsOf(node), node)),
         ...together(stranded.map((pod) => markUnready(pod, node, nowMs))),
       ];
     },
