@@ -14,7 +14,7 @@ const SEEDS = ["healthy-shop.yaml", "orphaned-statefulset-claims.yaml"];
 const SHARED_KINDS = ["Node", "CSINode", "CSIDriver", "StorageClass"];
 
 /** A namespace of a real cluster over and over, with its pods, volumes and attachments, but without its events. */
-export function largeCluster(): object {
+export function largeCluster(claims = CLAIMS): object {
   const objects = SEEDS.flatMap((name) =>
     parseManifests(readFileSync(join(ROOT, "test/captures", name), "utf8"), name),
   );
@@ -25,7 +25,7 @@ export function largeCluster(): object {
   );
   const repeated = objects.filter(({ kind }) => !SHARED_KINDS.includes(kind) && kind !== "Event");
   const text = JSON.stringify(repeated);
-  const length = CLAIMS / repeated.filter(({ kind }) => kind === "PersistentVolumeClaim").length;
+  const length = claims / repeated.filter(({ kind }) => kind === "PersistentVolumeClaim").length;
   const copies = Array.from({ length }, (_, copy) =>
     JSON.parse(
       text

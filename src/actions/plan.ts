@@ -23,7 +23,11 @@ export async function planCommand(
     throw new UserError("--ask-server needs a live cluster, so it cannot go with --from");
   let ending: Plan["command"] = { exitCode: null, cutShort: true };
   const action: Action = async (fork, isRehearsal) => {
-    const run = await runAgainst(fork, command, isRehearsal ? { ...options, onOutput: () => {} } : options);
+    const run = await runAgainst(
+      fork,
+      command,
+      isRehearsal ? { ...options, onOutput: () => {}, onResult: undefined } : options,
+    );
     if (!isRehearsal) ending = { exitCode: run.exitCode, waitedFor: run.waitedFor, cutShort: run.cutShort };
     return { doubts: (evidence) => commandDoubts(command, run, evidence) };
   };

@@ -7,7 +7,7 @@ import { called, listed } from "../verdict/standing/words.js";
 import { type Item, STATUSES, type Status, type Stock } from "./stock.js";
 import { ageInWords } from "./way-back.js";
 
-const LOOKS = {
+export const LOOKS = {
   none: { label: "NONE", colour: "red", total: "with no way back" },
   stale: { label: "STALE", colour: "red", total: "with none that fresh" },
   "cannot-tell": { label: "CANNOT TELL", colour: "yellow", total: "that cannot be told" },
@@ -18,18 +18,18 @@ const LOOKS = {
 const TRASH_NOTE =
   "The trash undoes the deletion of a claim. It is no backup against damage or a lost disk, and does not count as one here.";
 
-function titleOf({ claim, volume, isBound }: Item): string {
+export function titleOf({ claim, volume, isBound }: Item): string {
   if (claim && isBound) return claim;
   return `volume ${volume}${claim ? ` (was ${claim})` : ""}`;
 }
 
-function wayBackInWords({ wayBack, status, doubts, notNeeded }: Item): string {
+export function wayBackInWords({ wayBack, status, doubts, notNeeded }: Item): string {
   if (!wayBack)
     return status === "not-needed" ? `not needed: ${notNeeded}` : doubts.length > 0 ? "cannot tell" : "none";
   return `${wayBack.name}, ${ageInWords(wayBack.ageSeconds * 1000)} old`;
 }
 
-function trashInWords({ trash }: Item): string | undefined {
+export function trashInWords({ trash }: Item): string | undefined {
   if (!trash) return undefined;
   return trash.stay
     ? `it is in the trash ${endOf(trash.stay)}`

@@ -135,14 +135,20 @@ export function blindSpots(inventory: Inventory, namespace?: string): Finding[] 
   return gaps.flatMap((gap) => (gap ? merged(gap, [gap], inventory) : []));
 }
 
-/** The findings that bear on one namespace, or on any. Several default classes bear on every one. */
+/** With no namespace, every finding does. Several default classes bear on every one. */
+export function bearsOn(
+  { code, object, affects }: Finding,
+  namespace: string | undefined,
+  { view }: Inventory,
+): boolean {
+  const isWithin = ({ kind, name, namespace: home }: Subject): boolean =>
+    (kind === Volumes.kind ? view.get(Volumes, name)?.spec.claimRef?.namespace : home) === namespace;
+  return !namespace || code === "several-default-classes" || [object, ...affects].some(isWithin);
+}
+
+/** The findings that bear on one namespace, or on any. */
 export function diagnoseWithin(inventory: Inventory, namespace: string | undefined, nowMs?: number): Finding[] {
   requireSightOf(namespace, inventory);
-  const isWithin = ({ kind, name, namespace: home }: Subject): boolean =>
-    (kind === Volumes.kind ? inventory.view.get(Volumes, name)?.spec.claimRef?.namespace : home) === namespace;
-  const found = diagnose(inventory, nowMs).filter(
-    ({ code, object, affects }) =>
-      !namespace || code === "several-default-classes" || [object, ...affects].some(isWithin),
-  );
+  const found = diagnose(inventory, nowMs).filter((finding) => bearsOn(finding, namespace, inventory));
   return [...found, ...blindSpots(inventory, namespace)];
 }

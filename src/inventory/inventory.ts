@@ -64,6 +64,8 @@ export interface InventoryOptions {
 const LISTS_AT_ONCE = 16;
 /** Past this many objects of one kind and namespace, a list is cheaper than getting each. */
 const MOST_GETS = 8;
+/** A get costs about as much as this many objects of a list. */
+const LISTED_PER_GET = 20;
 
 /** Marks a trimmed object, with the way to read it again from its file. A WeakMap this large would slow every collection. */
 const AGAIN = Symbol("again");
@@ -264,7 +266,10 @@ export class Inventory {
     }
     const reads = [...groups.values()].flatMap((group) => {
       const [kind, namespace] = [this.kindOf(group[0] as KubeObject), group[0]?.metadata.namespace];
-      if (group.length > MOST_GETS) return this.listAfresh(server, kind, namespace, true);
+      // A cluster-wide kind can only be listed in full, however few of its objects are wanted.
+      const isListCheaper =
+        group.length > MOST_GETS && (namespace || group.length * LISTED_PER_GET > this.cache.all(kind).length);
+      if (isListCheaper) return this.listAfresh(server, kind, namespace, true);
       return group.map((object) => this.getAfresh(server, kind, keyOf(object)));
     });
     await Promise.all(reads);
@@ -280,6 +285,14 @@ export class Inventory {
       for (const object of newer.cache.all(kind)) this.put(object);
       this.lists.copy(kind, newer.lists);
     }
+  }
+
+  /** Forgets what was read on demand, so that it is read again. Someone else keeps these kinds current. */
+  forgetAllBut(kept: readonly Kind[]): void {
+    const names = new Set(kept.map(groupKindOf));
+    const others = this.kinds().filter((kind) => !names.has(groupKindOf(kind)));
+    this.adopt(new Inventory({ ...this.facts, apis: undefined }), others);
+    for (const record of [this.absent, this.selections, this.tried]) record.clear();
   }
 
   close(): void {

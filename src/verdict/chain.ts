@@ -38,7 +38,7 @@ export function attribute(outcomes: AnyFate[], journal: Journal): void {
 
 function wordsFor(entry: Entry): string {
   const { object, before, after, origin, sync } = entry;
-  const [actor, subject] = [sync?.actor ?? "the command", `${object.kind} ${object.metadata.name}`];
+  const [actor, subject] = [sync?.actor ?? entry.actor ?? "the command", `${object.kind} ${object.metadata.name}`];
   if (!before) return `${actor} creates ${subject}`;
   if (startsDeletion(entry)) return `${actor} deletes ${subject}${sync?.why ? `, ${sync.why}` : ""}`;
   if (!after) return `${actor} forces the removal of ${subject}`;

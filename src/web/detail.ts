@@ -2,13 +2,18 @@ import { explain } from "../doctor/explain.js";
 import type { Inventory } from "../inventory/inventory.js";
 import { UserError } from "../kube/errors.js";
 import { valueAt } from "../kube/json.js";
-import { Claims, Events, type Kind, Volumes } from "../kube/kinds.js";
+import { Claims, Events, isKind, type Kind, Volumes } from "../kube/kinds.js";
 import { isTerminating, keyOf } from "../kube/metadata.js";
-import type { KubeObject } from "../kube/objects.js";
+import type { KubeObject, PersistentVolumeClaim } from "../kube/objects.js";
 import { printableLines } from "../kube/printable.js";
-import { seemsAbsent } from "../verdict/standing/relations.js";
-import { messageShownOf, yamlOf } from "./discretion.js";
-import type { Moment } from "./feed.js";
+import { claimsBehind, seemsAbsent } from "../verdict/standing/relations.js";
+import { safetyBehind, safetyOfClaims } from "../verdict/standing/safety.js";
+import { called, subjectOf } from "../verdict/standing/words.js";
+import { safetyAmong } from "./data-sheet.js";
+import { discreet, type Flags, messageShownOf, yamlOf } from "./discretion.js";
+import { idOf, isManager } from "./map/card.js";
+import { idFor } from "./map/names.js";
+import type { Moment } from "./moment.js";
 import { locate, offersFor } from "./questions.js";
 import type { Detail } from "./shapes.js";
 
@@ -29,9 +34,48 @@ async function wholeOf(object: KubeObject, kind: Kind, inventory: Inventory): Pr
   return whole?.metadata.uid === object.metadata.uid ? whole : object;
 }
 
+/** Of a tool's resource, only the map knows what it leads to. */
+function claimsOf(object: KubeObject, moment: Moment): PersistentVolumeClaim[] {
+  const { inventory } = moment;
+  if (!isManager(object)) return claimsBehind(object, inventory);
+  const ids = [...moment.graph().lineageOf([idOf(object)])];
+  const prefix = `${Claims.kind}/`;
+  return ids.flatMap((id) => (id.startsWith(prefix) && inventory.view.get(Claims, id.slice(prefix.length))) || []);
+}
+
+async function safetyOf(
+  object: KubeObject,
+  claims: PersistentVolumeClaim[],
+  moment: Moment,
+): Promise<Detail["safety"]> {
+  const isVolume = isKind(object, Volumes);
+  if (!isVolume && claims.length === 0) return undefined;
+  const namespaces = new Set(
+    isVolume ? [object.spec.claimRef?.namespace] : claims.map(({ metadata }) => metadata.namespace),
+  );
+  const { pieces } = await moment.stock(namespaces.size === 1 ? [...namespaces][0] : undefined);
+  const ids = new Set([object, ...claims].map(idOf));
+  const own = pieces.filter(({ id }) => ids.has(id));
+  return safetyAmong(
+    own,
+    isManager(object) ? safetyOfClaims(claims, moment.inventory) : safetyBehind(object, moment.inventory),
+  );
+}
+
+/** A custom resource is told of only if the map or a finding leads to it. */
+function isOnPage(object: KubeObject, moment: Moment): boolean {
+  const id = idFor(subjectOf(object));
+  return (
+    !isManager(object) ||
+    moment.cards().has(idOf(object)) ||
+    moment.findings.some((finding) => idFor(finding.object) === id)
+  );
+}
+
 /** All that the page tells of one selected object. */
-export async function detailOf(id: string, { inventory, findings: everyFinding }: Moment): Promise<Detail> {
-  const { kind, key } = locate(id);
+export async function detailOf(id: string, moment: Moment, flags: Flags): Promise<Detail> {
+  const { inventory } = moment;
+  const { kind, key } = locate(id, inventory);
   // The page knows a name only as it is shown.
   const object =
     inventory.view.get(kind, key) ?? inventory.view.all(kind).find((each) => printableLines(keyOf(each)) === key);
@@ -39,8 +83,11 @@ export async function detailOf(id: string, { inventory, findings: everyFinding }
     const isGone = seemsAbsent(inventory.lookUp(kind, key));
     throw new UserError(isGone ? `there is no ${kind.kind} ${key}` : `${kind.kind} ${key} was not read`);
   }
+  if (!isOnPage(object, moment)) throw new UserError(`"${id}" names nothing that is on the map`);
   const whole = await wholeOf(object, kind, inventory);
-  const { story, deletedBy, findings } = explain(object, inventory, everyFinding);
+  const claims = claimsOf(object, moment);
+  const { story: own, deletedBy, findings } = explain(object, inventory, moment.findings);
+  const story = isManager(object) ? claims.slice(0, MOST_TOLD).map((claim) => `It leads to ${called(claim)}.`) : own;
   const events = inventory.view
     .all(Events)
     .filter(({ involvedObject }) => involvedObject?.uid === object.metadata.uid)
@@ -55,15 +102,16 @@ export async function detailOf(id: string, { inventory, findings: everyFinding }
     .sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
   const untold = story.length - MOST_TOLD;
   return {
+    safety: await safetyOf(object, claims, moment),
     story: [
       ...story.slice(0, MOST_TOLD),
       ...(untold > 0 ? [`And ${untold} more, which \`stowage explain\` lists.`] : []),
     ],
     deletedBy,
-    findings: findings.slice(0, MOST_TOLD),
+    findings: discreet(findings.slice(0, MOST_TOLD), inventory, flags),
     events: events.slice(0, MOST_TOLD),
     yaml: yamlOf(whole),
     lifecycle: lifecycleOf(object),
-    offers: offersFor(object, inventory),
+    offers: offersFor(object, claims, inventory),
   };
 }

@@ -5,10 +5,11 @@ import type { Inventory } from "../inventory/inventory.js";
 import { UserError } from "../kube/errors.js";
 import { valueAt } from "../kube/json.js";
 import * as kinds from "../kube/kinds.js";
-import type { KubeObject } from "../kube/objects.js";
-import { claimsBehind, podsOf, volumeOf } from "../verdict/standing/relations.js";
+import type { KubeObject, PersistentVolumeClaim } from "../kube/objects.js";
+import { zonesOfNode, zonesOfVolume } from "../verdict/data/in-zones.js";
+import { podsOf, volumeOf } from "../verdict/standing/relations.js";
 import { idOf } from "./map/card.js";
-import { idFor, shortened } from "./map/names.js";
+import { idFor, shortened, zoneId } from "./map/names.js";
 import type { Offer, Question } from "./shapes.js";
 
 const MOST_REPLICAS = 1000;
@@ -32,19 +33,35 @@ const QUESTION = z.union([
   z.object({ do: z.enum(POLICY_NAMES), to: z.enum(["Retain", "Delete"]) }),
 ]);
 
-/** Only kinds that the doctor reads can be named, so never a Secret or a ConfigMap. */
-export function locate(id: string): { kind: kinds.Kind; key: string } {
-  const [name, ...rest] = id.split("/");
-  const kind = DIAGNOSED_KINDS.find((candidate) => candidate.kind === name);
+/** Only kinds that the doctor reads and custom ones can be named, so never a Secret or a ConfigMap. */
+export function locate(id: string, inventory: Inventory): { kind: kinds.Kind; key: string } {
+  const [name = "", ...rest] = id.split("/");
+  const key = rest.join("/");
+  const custom = inventory.kinds().filter(kinds.isCustom);
+  const kind =
+    DIAGNOSED_KINDS.find((each) => each.kind === name) ??
+    custom.find((each) => kinds.groupKindOf(each) === name) ??
+    // A finding names its subject without the group.
+    custom.find((each) => each.kind === name && inventory.view.get(each, key));
   if (!kind) throw new UserError(`"${id}" names nothing that is on the map`);
-  return { kind, key: rest.join("/") };
+  return { kind, key };
 }
 
-export function suppositionOf(query: Record<string, string>): { title: string; supposition: Supposition } {
-  const target = locate(query.object ?? "");
+export function suppositionOf(
+  query: Record<string, string>,
+  inventory: Inventory,
+): { title: string; supposition: Supposition } {
+  const { object = "" } = query;
   const { data: asked } = QUESTION.safeParse(query);
   if (!asked)
-    throw new UserError(`a what-if can delete, scale to between 0 and ${MOST_REPLICAS}, set a policy, or lose a node`);
+    throw new UserError(
+      `a what-if can delete, scale to between 0 and ${MOST_REPLICAS}, set a policy, or lose a node or a zone`,
+    );
+  if (object.startsWith(zoneId("")) && asked.do === "lose") {
+    const zone = object.slice(zoneId("").length);
+    return { title: `What if zone ${zone} is gone for good?`, supposition: { is: "zone-lost", zone } };
+  }
+  const target = locate(object, inventory);
   const subject = `${target.kind.kind} ${shortened(target.key)}`;
   const answer = (fitting: kinds.Kind[], event: string, supposition: Supposition) => {
     if (!fitting.includes(target.kind)) throw new UserError(`"${asked.do}" does not apply to ${subject}`);
@@ -52,7 +69,7 @@ export function suppositionOf(query: Record<string, string>): { title: string; s
   };
   switch (asked.do) {
     case "delete":
-      return answer(DIAGNOSED_KINDS, "is deleted", { ...target, is: "deleted" });
+      return answer([target.kind], "is deleted", { ...target, is: "deleted" });
     case "lose":
       return answer([kinds.Nodes], "is gone for good", { ...target, is: "lost" });
     case "scale":
@@ -76,21 +93,31 @@ function policyOffers(object: KubeObject): Offer[] {
   });
 }
 
-function nodesOf(object: KubeObject, inventory: Inventory): string[] {
+function nodesOf(object: KubeObject, claims: PersistentVolumeClaim[], inventory: Inventory): string[] {
   if (object.kind === kinds.Nodes.kind) return [object.metadata.name];
   const placed = [kinds.Pods.kind, kinds.Attachments.kind].includes(object.kind)
     ? [object]
-    : claimsBehind(object, inventory).flatMap((claim) => podsOf(claim, inventory));
+    : claims.flatMap((claim) => podsOf(claim, inventory));
   const names = placed.flatMap((each) => (valueAt(each, ["spec", "nodeName"]) as string | undefined) ?? []);
   return [...new Set(names)].sort().slice(0, MOST_NODES_OFFERED);
 }
 
-/** The what-ifs that make sense from one object. */
-export function offersFor(object: KubeObject, inventory: Inventory): Offer[] {
+function zonesOf(nodes: string[], claims: PersistentVolumeClaim[], inventory: Inventory): string[] {
+  const ofNodes = nodes
+    .flatMap((name) => inventory.view.get(kinds.Nodes, name) ?? [])
+    .flatMap((node) => zonesOfNode(node).slice(0, 1));
+  const volumes = claims.flatMap((claim) => volumeOf(claim, inventory) ?? []);
+  const zones = ofNodes.length > 0 ? ofNodes : volumes.flatMap((volume) => zonesOfVolume(volume) ?? []);
+  return [...new Set(zones)].sort().slice(0, MOST_NODES_OFFERED);
+}
+
+/** The what-ifs that make sense from one object, which leads to these claims. */
+export function offersFor(object: KubeObject, claims: PersistentVolumeClaim[], inventory: Inventory): Offer[] {
   const { namespace } = object.metadata;
   const offer = (label: string, question: Question): Offer => ({ label, question });
   const replicas = SCALABLE.some(({ kind }) => kind === object.kind) && valueAt(object, ["spec", "replicas"]);
-  const [claim] = object.kind === kinds.Claims.kind ? claimsBehind(object, inventory) : [];
+  const [claim] = object.kind === kinds.Claims.kind ? claims : [];
+  const nodes = nodesOf(object, claims, inventory);
   const contentName = valueAt(object, ["status", "boundVolumeSnapshotContentName"]);
   const governed =
     (claim && volumeOf(claim, inventory)) ?? inventory.view.get(kinds.SnapshotContents, String(contentName)) ?? object;
@@ -111,8 +138,7 @@ export function offersFor(object: KubeObject, inventory: Inventory): Offer[] {
         ]
       : []),
     ...policyOffers(governed),
-    ...nodesOf(object, inventory).map((name) =>
-      offer(`Lose ${name}`, { object: idFor({ kind: kinds.Nodes.kind, name }), do: "lose" }),
-    ),
+    ...nodes.map((name) => offer(`Lose ${name}`, { object: idFor({ kind: kinds.Nodes.kind, name }), do: "lose" })),
+    ...zonesOf(nodes, claims, inventory).map((zone) => offer(`Lose ${zone}`, { object: zoneId(zone), do: "lose" })),
   ];
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { streamSSE } from "hono/streaming";
@@ -9,23 +10,42 @@ import { printableLines } from "../kube/printable.js";
 import { StatusError } from "../kube/status.js";
 import { aimOf } from "../remote/aim.js";
 import { readPolicy } from "../verdict/policy-file.js";
+import { sheetOf } from "./data-sheet.js";
 import { detailOf } from "./detail.js";
+import type { Flags } from "./discretion.js";
 import { pageDocument } from "./document.js";
 import { Feed } from "./feed.js";
 import { forecastOf } from "./film/forecast.js";
 import type { Site } from "./gate.js";
+import { listsOf } from "./lists.js";
+import type { Moment } from "./moment.js";
 import { suppositionOf } from "./questions.js";
 import type { Forecast } from "./shapes.js";
 import { tourNamed } from "./tours/tours.js";
 import { type Viewed, view } from "./viewed.js";
 
-async function answer(query: Record<string, string>, viewed: Viewed, aim: string[]): Promise<Forecast> {
-  const { title, supposition } = suppositionOf(query);
+const MOST_PIECES = 1000;
+
+async function answer(query: Record<string, string>, viewed: Viewed, moment: Moment, aim: string[]): Promise<Forecast> {
+  const { title, supposition } = suppositionOf(query, moment.inventory);
   const policy = await readPolicy();
-  const { verdict: preview, fork } = await viewed.afresh((inventory) =>
-    whatIf(inventory, supposition, aim, policy && { ...policy, accept: [] }),
-  );
-  return forecastOf({ title, preview, fork });
+  return viewed.afresh(async (inventory) => {
+    const { verdict, fork } = await whatIf(
+      inventory,
+      supposition,
+      aim,
+      policy && { ...policy, accept: [] },
+      moment.departures,
+    );
+    return forecastOf({ title, preview: verdict, fork });
+  });
+}
+
+function flagsOf(options: ReadOptions): Flags {
+  const { from, context, describe = [] } = options;
+  const aim = aimOf(options);
+  const source = from ? ["--from", resolve(from), ...(context ? ["--context", context] : [])] : aim;
+  return { aim, reading: [...source, ...describe.flatMap((file) => ["--describe", resolve(file)])] };
 }
 
 /** The data for the page, in which no text of the cluster can reorder what is around it. */
@@ -39,11 +59,11 @@ function reply(context: Context, data: object): Response {
 
 /** Reads a cluster or a file, and gives the routes that show it. The gate has checked every request by then. */
 export async function openSite(options: ReadOptions): Promise<Site> {
-  const aim = aimOf(options);
-  const feed = new Feed(aim);
-  const viewed = await view(options, () => feed.noticeChange());
+  const flags = flagsOf(options);
+  const viewed = await view(options);
+  const feed = new Feed(viewed);
   const { html, policy } = pageDocument();
-  // Each fork holds a copy of the cluster.
+  // What-ifs share one reading of the cluster.
   const inTurn = pLimit(1);
   const app = new Hono()
     .get("/", (context) => context.html(html, 200, { "content-security-policy": `${policy}; frame-ancestors 'none'` }))
@@ -52,18 +72,31 @@ export async function openSite(options: ReadOptions): Promise<Site> {
         const left = new AbortController();
         stream.onAbort(() => left.abort());
         try {
-          for await (const update of feed.updates(viewed, left.signal))
-            await stream.writeSSE({ data: shown(update), retry: 1000 });
+          for await (const update of feed.updates(left.signal, context.req.query("cards") !== "no"))
+            await stream.writeSSE(
+              update ? { data: shown(update), retry: 1000 } : { event: "heartbeat", data: "alive" },
+            );
         } catch (error) {
           await stream.writeSSE({ event: "failure", data: printableLines(messageOf(error)) });
         }
       }),
     )
+    .get("/api/data", async (context) => {
+      const { namespace, search, most } = context.req.query();
+      const stock = await (await feed.moment()).stock(namespace);
+      return reply(context, sheetOf(stock, search, Math.min(Number(most) || MOST_PIECES, MOST_PIECES)));
+    })
+    .get("/api/lists", async (context) =>
+      reply(context, listsOf(await feed.moment(), context.req.query("namespace"), flags)),
+    )
     .get("/api/object", async (context) =>
-      reply(context, await detailOf(context.req.query("object") ?? "", await feed.moment(viewed))),
+      reply(context, await detailOf(context.req.query("object") ?? "", await feed.moment(), flags)),
     )
     .get("/api/what-if", async (context) =>
-      reply(context, await inTurn(() => answer(context.req.query(), viewed, aim))),
+      reply(
+        context,
+        await inTurn(() => feed.whileStill((moment) => answer(context.req.query(), viewed, moment, flags.aim))),
+      ),
     )
     .get("/api/tour", async (context) =>
       reply(context, await tourNamed(context.req.query("tour"), context.req.query("policy"))),

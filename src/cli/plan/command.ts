@@ -4,6 +4,8 @@ import type { VettedCommand } from "../../actions/command/vet.js";
 import type { Door } from "./door.js";
 import { forkOutput } from "./fork-output.js";
 
+const MOST_ERROR_TEXT = 100_000;
+
 /** A command up to its first flag or assignment, since those can carry a password. */
 function titleOf({ tool, verb, words }: VettedCommand): string {
   const cut = words.findIndex((word) => /^-|=|:\/\//.test(word));
@@ -26,8 +28,18 @@ export const commandDoor: Door<{ askServer?: boolean }> = {
     return {
       title: titleOf(command),
       target: { ...command.target, namespaces: command.namespace ? [command.namespace] : [] },
-      preview: (inventory, options) =>
-        planCommand(inventory, command, { ...options, input, onOutput: forkOutput(), askServer }),
+      async preview(inventory, options) {
+        const ran = { words: command.words, errors: "" };
+        const onResult = forkOutput();
+        const onOutput = (text: string): void => {
+          ran.errors = (ran.errors + text).slice(-MOST_ERROR_TEXT);
+          onResult(text);
+        };
+        return {
+          ...(await planCommand(inventory, command, { ...options, input, onOutput, onResult, askServer })),
+          ran,
+        };
+      },
     };
   },
 };

@@ -18,6 +18,8 @@ export interface PlanFlags extends ClusterFlags {
 export interface Previewed {
   plan: Plan;
   fork: Fork;
+  /** The command and what it wrote to standard error, either of which may hold a secret. */
+  ran?: { words: string[]; errors: string };
 }
 
 /** A change that has been read and checked, and only lacks a cluster. */

@@ -10,5 +10,6 @@ export const REPORTS: Record<string, (previewed: Previewed, change: Change) => P
   json: async ({ plan }) => printableLines(JSON.stringify(plan, null, 2)),
   markdown: async ({ plan }) => (await import("../../report/markdown.js")).markdownReport(plan, plan.command),
   sarif: async ({ plan }) => (await import("../../report/sarif.js")).sarifReport(plan, plan.command),
-  html: async ({ plan, fork }, { title }) => (await import("../../web/html-report.js")).htmlReport(plan, title, fork),
+  html: async ({ plan, fork, ran }, { title }) =>
+    (await import("../../web/html-report.js")).htmlReport(plan, title, fork, ran),
 };

@@ -26,6 +26,8 @@ export interface Entry {
   before: KubeObject | undefined;
   after: KubeObject | undefined;
   cause?: Cause;
+  /** What a user's write is put down to, if that is no command. */
+  actor?: string;
   /** For a user's write, if the action has parts. */
   origin?: Origin;
   /** For a user's write: whether it is what the real server's admission made of the one before. */
@@ -113,6 +115,7 @@ export class Journal {
   phase: Phase = "command";
   /** Who is writing: the user, us for the stated reason, or nobody that is worth recording. Undefined for controllers. */
   author: "user" | Pick<Entry, "cause" | "awaited" | "tool"> | "loader" | undefined;
+  actor: string | undefined;
   origin: Origin | undefined;
   /** The sync that the user's writes belong to, if any. */
   syncing: Syncing | undefined;
@@ -147,6 +150,7 @@ export class Journal {
         cause,
         awaited,
         tool,
+        actor: this.actor,
         origin: author === "user" ? this.origin : undefined,
         sync,
       };

@@ -1,62 +1,54 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { zoneId } from "../map/names.js";
 import type { Forecast } from "../shapes.js";
+import { CopyLink } from "./copy.js";
+import { InventoryView } from "./data/inventory-view.js";
 import { ForecastView, WhatIfView } from "./film/forecast-view.js";
 import { ToursView } from "./film/tours-view.js";
-import { CopyLink, Header } from "./header.js";
-import { Icon } from "./icons.js";
+import { Source } from "./freshness.js";
+import { Header } from "./header.js";
 import { MapView } from "./map/map-view.js";
 import { linkTo, type Params, useRoute } from "./route.js";
-import { type Connection, useCluster } from "./use-cluster.js";
+import { useCluster } from "./use-cluster.js";
 
-const STATES = {
-  live: { tone: "good", text: "Live" },
-  saved: { tone: "idle", text: "Saved file" },
-  unreachable: { tone: "bad", text: "Unreachable" },
-  disconnected: { tone: "bad", text: "Disconnected" },
-  connecting: { tone: "waiting", text: "Connecting" },
-} as const;
-
-function Source({ picture, trouble }: Connection): JSX.Element {
-  const { tone, text } = STATES[trouble ? "disconnected" : (picture?.overview.state ?? "connecting")];
-  return (
-    <span class="source" role="status">
-      <span class="source-name">{picture?.overview.name}</span>
-      <span class="pill" data-tone={tone}>
-        <Icon name={tone} />
-        {text}
-      </span>
-    </span>
-  );
-}
+const TITLES: Record<string, string> = { data: "Data", map: "Map", tours: "Tours", "what-if": "What if" };
 
 export function App(): JSX.Element {
-  const { view, params } = useRoute();
-  const connection = useCluster();
-  const isMap = view !== "tours" && view !== "what-if";
-  const mapParams = useRef<Params>({ object: params.object });
-  if (isMap) mapParams.current = params;
-  const mapLink = linkTo("map", mapParams.current);
+  const { view: asked, params } = useRoute();
+  const view = Object.hasOwn(TITLES, asked) ? asked : "data";
+  // The cards of a large cluster are slow to come, so they are asked for only once the map is.
+  const wantsCards = useRef(false);
+  wantsCards.current ||= view === "map";
+  const connection = useCluster(wantsCards.current);
+  const mapParams = useRef<Params>({ object: params.object?.startsWith(zoneId("")) ? undefined : params.object });
+  if (view === "map") mapParams.current = params;
+  if (view === "data") mapParams.current = { ...mapParams.current, namespace: params.namespace };
+  const links = {
+    data: linkTo("data", { namespace: mapParams.current.namespace }),
+    map: linkTo("map", mapParams.current),
+    tours: linkTo("tours"),
+  };
   useEffect(() => {
-    document.title = `${isMap ? "Map" : view === "tours" ? "Tours" : "What if"} · Stowage`;
-  }, [view, isMap]);
+    document.title = `${TITLES[view]} · Stowage`;
+  }, [view]);
   return (
     <>
       <Header>
         <nav aria-label="Views">
-          <a href={mapLink} aria-current={isMap ? "page" : undefined}>
-            Map
-          </a>
-          <a href={linkTo("tours")} aria-current={view === "tours" ? "page" : undefined}>
-            Tours
-          </a>
+          {Object.entries(links).map(([name, link]) => (
+            <a key={name} href={link} aria-current={name === view ? "page" : undefined}>
+              {TITLES[name]}
+            </a>
+          ))}
         </nav>
         <Source {...connection} />
         <CopyLink />
       </Header>
-      {isMap && <MapView {...connection} params={params} />}
+      {view === "data" && <InventoryView {...connection} params={params} />}
+      {view === "map" && <MapView {...connection} params={params} />}
       {view === "tours" && <ToursView params={params} />}
-      {view === "what-if" && <WhatIfView params={params} back={mapLink} />}
+      {view === "what-if" && <WhatIfView params={params} back={links.map} />}
     </>
   );
 }

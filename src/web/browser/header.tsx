@@ -1,32 +1,28 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
 import { Icon } from "./icons.js";
 
-const TOLD_FOR_MS = 2000;
+const THEME_KEY = "stowage-theme";
+
+/** A browser may refuse to store anything, and the theme then lasts until the page is left. */
+function withStorage<T>(use: (storage: Storage) => T): T | undefined {
+  try {
+    return use(localStorage);
+  } catch {
+    return undefined;
+  }
+}
+
+export function restoreTheme(): void {
+  const theme = withStorage((storage) => storage.getItem(THEME_KEY));
+  if (theme) document.documentElement.dataset.theme = theme;
+}
 
 function switchTheme(): void {
   const { dataset } = document.documentElement;
   const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = isDark ? "light" : "dark";
-}
-
-export function CopyLink(): JSX.Element {
-  const [outcome, setOutcome] = useState<string>();
-  const copy = async (): Promise<void> => {
-    setOutcome(
-      await navigator.clipboard.writeText(location.href).then(
-        () => "Copied",
-        () => "Use the address bar",
-      ),
-    );
-    setTimeout(() => setOutcome(undefined), TOLD_FOR_MS);
-  };
-  return (
-    <button type="button" class="button quiet" onClick={copy} aria-live="polite">
-      <Icon name="link" />
-      {outcome ?? "Copy link"}
-    </button>
-  );
+  const theme = isDark ? "light" : "dark";
+  dataset.theme = theme;
+  withStorage((storage) => storage.setItem(THEME_KEY, theme));
 }
 
 export function Header({ children }: { children: ComponentChildren }): JSX.Element {
@@ -34,7 +30,7 @@ export function Header({ children }: { children: ComponentChildren }): JSX.Eleme
     <header class="masthead">
       <span class="brand">
         <Icon name="logo" />
-        Stowage
+        <span class="roomy">Stowage</span>
       </span>
       {children}
       <button type="button" class="button quiet" onClick={switchTheme} aria-label="Switch between light and dark">

@@ -3,6 +3,9 @@ import type { JSX } from "preact";
 /** Outlines on a grid of 16. Every tone has a shape of its own, so none depends on its colour. */
 const PATHS = {
   logo: "M1.5 9h5.5v5.5H1.5zM9 9h5.5v5.5H9zM5.25 1.5h5.5V7h-5.5z",
+  application: "M4.5 2v8a2 2 0 100 4 2 2 0 000-4M11.5 2.5a2 2 0 100 4 2 2 0 000-4M11.5 6.5c0 2.5-4 2-7 3.5",
+  operator:
+    "M8 5a3 3 0 100 6 3 3 0 000-6M8 1.5V5M8 11v3.5M1.5 8H5M11 8h3.5M3.4 3.4l2.5 2.5M10.1 10.1l2.5 2.5M12.6 3.4l-2.5 2.5M5.9 10.1l-2.5 2.5",
   workload: "M8 2l6 3-6 3-6-3zM2 8l6 3 6-3M2 11l6 3 6-3",
   pod: "M8 1.5l5.5 3.2v6.6L8 14.5l-5.5-3.2V4.7zM2.5 4.7L8 8l5.5-3.3M8 8v6.5",
   claim: "M2 4h12v2.5a1.5 1.5 0 000 3V12H2V9.5a1.5 1.5 0 000-3zM9.5 4v8",

@@ -20,7 +20,14 @@ export function linkTo(view: string, params: Params = {}): string {
 
 function currentRoute(): Route {
   const [view, query] = location.hash.slice(2).split("?");
-  return { view: view || "map", params: Object.fromEntries(new URLSearchParams(query)) };
+  return { view: view || "data", params: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+/** Leads to an object on the map, and keeps the filters. */
+export function linkToObject(object: string): string {
+  const { view, params } = currentRoute();
+  const { namespace, search, only } = params;
+  return linkTo("map", { namespace, ...(view === "map" && { search, only }), object });
 }
 
 /** Changes some parameters of the view, and adds nothing to the browser's history. */

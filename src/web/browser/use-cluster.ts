@@ -5,9 +5,10 @@ import { addressOf } from "./api.js";
 
 export interface Picture {
   overview: Overview;
-  /** Always current, unlike the graph's own, which are replaced only when the map's shape changes. */
-  cards: Map<string, Card>;
+  /** The same object for as long as no card has to move, with its cards kept current. */
   graph: Graph;
+  /** False until a view has asked for the cards, and they have come. */
+  hasCards: boolean;
 }
 
 export interface Connection {
@@ -16,45 +17,69 @@ export interface Connection {
   trouble?: string;
 }
 
+/** The server speaks at least every second and a half. */
+const SILENT_AFTER_SECONDS = 5;
+/** A connection can die without a word, as one through a tunnel does. */
+const RECONNECT_AFTER_SECONDS = 30;
+const TROUBLES = {
+  silent: "Stowage has gone silent. It may be suspended, or very busy.",
+  stopped:
+    "Stowage has stopped. If you start it again, open the address that it then prints: the port and the token are new each time.",
+  refused: "Stowage has been started again, and no longer accepts this address. Open the one that it printed last.",
+};
+
 function shapeOf(card: Card | undefined): string {
-  return JSON.stringify([card?.type, card?.namespace, card?.links]);
+  return JSON.stringify([card?.type, card?.namespace, card?.links, card?.tone === "gone"]);
 }
 
-function updated(last: Picture | undefined, { overview, changed, removed }: Update): Picture {
+function updated(last: Graph | undefined, { changed, removed }: Update): Graph {
   const cards = last?.cards ?? new Map<string, Card>();
   const isSameShape =
     last && removed.length === 0 && changed.every((card) => shapeOf(card) === shapeOf(cards.get(card.id)));
   for (const card of changed) cards.set(card.id, card);
   for (const id of removed) cards.delete(id);
-  return { overview, cards, graph: isSameShape ? last.graph : new Graph(cards.values()) };
+  return isSameShape ? last : new Graph(cards.values());
 }
 
-export function useCluster(): Connection {
+export function useCluster(hasCards: boolean): Connection {
   const [connection, setConnection] = useState<Connection>({});
+  const [attempt, setAttempt] = useState(0);
   useEffect(() => {
-    const source = new EventSource(addressOf("map"));
+    const source = new EventSource(addressOf("map", { cards: hasCards ? undefined : "no" }));
     let picture: Picture | undefined;
     let failure: string | undefined;
+    let silentSeconds = 0;
+    const tell = (trouble: string): void => setConnection((last) => ({ ...last, trouble }));
+    // Ticks, and not the clock, so that the time that this page takes to draw is not taken for silence.
+    const timer = setInterval(() => {
+      silentSeconds++;
+      if (source.readyState !== EventSource.OPEN || picture?.overview.state === "saved") return;
+      if (silentSeconds === SILENT_AFTER_SECONDS) tell(TROUBLES.silent);
+      if (silentSeconds === RECONNECT_AFTER_SECONDS && picture) setAttempt(attempt + 1);
+    }, 1000);
+    const hear = (): void => {
+      if (silentSeconds >= SILENT_AFTER_SECONDS) setConnection({ picture });
+      silentSeconds = 0;
+    };
     // Each connection starts with the whole map.
     source.onopen = () => {
-      picture = undefined;
+      [picture, silentSeconds] = [undefined, 0];
     };
     source.onmessage = ({ data }) => {
-      picture = updated(picture, JSON.parse(data));
-      failure = undefined;
+      const update: Update = JSON.parse(data);
+      picture = { overview: update.overview, graph: updated(picture?.graph, update), hasCards };
+      [failure, silentSeconds] = [undefined, 0];
       setConnection({ picture });
     };
+    source.addEventListener("heartbeat", hear);
     source.addEventListener("failure", ({ data }) => {
       failure = `The cluster could not be read: ${data}.`;
     });
-    source.onerror = () => {
-      const lost =
-        source.readyState === EventSource.CLOSED
-          ? "Stowage no longer accepts this address. Open the one that it printed last."
-          : "Stowage does not answer. The page keeps trying.";
-      setConnection((last) => ({ ...last, trouble: failure ?? lost }));
+    source.onerror = () => tell(failure ?? TROUBLES[source.readyState === EventSource.CLOSED ? "refused" : "stopped"]);
+    return () => {
+      clearInterval(timer);
+      source.close();
     };
-    return () => source.close();
-  }, []);
+  }, [hasCards, attempt]);
   return connection;
 }

@@ -1,10 +1,11 @@
-import { Attachments, Claims, SnapshotContents, Volumes } from "../../kube/kinds.js";
+import { Attachments, Claims, Pods, SnapshotContents, Snapshots, Volumes } from "../../kube/kinds.js";
 import { splitKey } from "../../kube/metadata.js";
 import { summaryOf } from "../../report/wording.js";
+import { diskIdOf } from "../../rules/disk-identity.js";
 import type { Fork } from "../../verdict/fork/fork.js";
 import { startsDeletion } from "../../verdict/fork/journal.js";
 import { listed } from "../../verdict/standing/words.js";
-import { isGrave, type Verdict, type VolumeFate } from "../../verdict/verdict.js";
+import { type Fate, type Fates, isGrave, type Verdict } from "../../verdict/verdict.js";
 import { idOf } from "../map/card.js";
 import { diskCardId } from "../map/names.js";
 import type { Card, Forecast, Step } from "../shapes.js";
@@ -20,12 +21,41 @@ interface Rehearsal {
 const MOST_REASONS = 2;
 const PARTIAL = "The animation shows only part of what is involved, the gravest first. The list of fates is complete.";
 
-function fateOverride({ disk, fate, claim }: VolumeFate, note = ""): [string, Partial<Card>] {
+type Override = [id: string, face: Partial<Card>];
+
+function faceOf(fate: Fate): Partial<Card> {
   const status = fate.replace(/^./, (letter) => letter.toUpperCase()).replace("-", " ");
-  const tone = isGrave(fate) ? "bad" : fate === "unknown" ? "unknown" : "waiting";
+  return { status, tone: isGrave(fate) ? "bad" : fate === "unknown" ? "unknown" : "waiting" };
+}
+
+/** The worst fate comes first, and has to win where volumes share a disk. */
+function overridesOf({ volumes, snapshots }: Fates, measure = ""): Override[] {
   return [
-    diskCardId(disk),
-    { status, tone, measure: note, remark: claim ? `data of ${splitKey(claim).name}` : undefined },
+    ...volumes
+      .toReversed()
+      .map(
+        ({ disk, fate, claim }): Override => [
+          diskCardId(disk),
+          { ...faceOf(fate), measure, remark: claim ? `data of ${splitKey(claim).name}` : undefined },
+        ],
+      ),
+    ...snapshots.flatMap(({ name, snapshot, fate }) =>
+      [`${SnapshotContents.kind}/${name}`, `${Snapshots.kind}/${snapshot}`].map(
+        (id): Override => [id, { ...faceOf(fate), measure }],
+      ),
+    ),
+  ];
+}
+
+/** What keeps its data through the loss of a node, and is of no use until someone acts. */
+function overridesOfOutage({ outage }: Verdict, { slice }: Fork): Override[] {
+  const volumes = outage?.outOfReach.flatMap(({ name }) => slice.get(Volumes, name) ?? []) ?? [];
+  const pods = outage?.pods.filter(({ state }) => state !== "moves") ?? [];
+  return [
+    ...volumes.map((volume): Override => [diskCardId(diskIdOf(volume)), { status: "Out of reach", tone: "waiting" }]),
+    ...pods.map(
+      ({ pod }): Override => [`${Pods.kind}/${pod}`, { status: "Down", tone: "bad", remark: "until someone acts" }],
+    ),
   ];
 }
 
@@ -66,7 +96,10 @@ export function forecastOf({ title, preview, fork }: Rehearsal): Forecast {
   const { ids, isPartial } = scopeOf(fork, preview);
   const { journal, slice } = fork;
   const seesAttachments = slice.inventory.extentOf(Attachments) !== "unread";
-  const recorder = new Recorder(journal, slice.everything(), (object) => ids.has(idOf(object)), { seesAttachments });
+  const recorder = new Recorder(journal, slice.everything(), (object) => ids.has(idOf(object)), {
+    seesAttachments,
+    tools: slice.inventory.tools,
+  });
   const lost = preview.outage?.nodes ?? [];
   if (lost.length > 0) recorder.mark(`Node ${listed(lost)} ${lost.length > 1 ? "lose" : "loses"} power`, []);
   recorder.catchUp(futureMatters(fork, ids) ? undefined : "later");
@@ -78,10 +111,10 @@ export function forecastOf({ title, preview, fork }: Rehearsal): Forecast {
       type === "disk" && status !== "Destroyed" && recorder.takes[0]?.changed.some((card) => card.id === id),
   );
   recorder.mark(summary, [
-    ...spared.map(({ id }): [string, Partial<Card>] => [id, { status: "Untouched", tone: "idle", measure: undefined }]),
-    ...preview.anyway.volumes.map((volume) => fateOverride(volume, "in any case")),
-    // The worst fate comes first, and has to win where volumes share a disk.
-    ...preview.volumes.toReversed().map((volume) => fateOverride(volume)),
+    ...spared.map(({ id }): Override => [id, { status: "Untouched", tone: "idle", measure: undefined }]),
+    ...overridesOfOutage(preview, fork),
+    ...overridesOf(preview.anyway, "in any case"),
+    ...overridesOf(preview),
   ]);
   const end = recorder.position;
   return {

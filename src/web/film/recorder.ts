@@ -1,8 +1,11 @@
 import { Inventory } from "../../inventory/inventory.js";
+import { isTrue } from "../../kube/conditions.js";
 import { sameJson } from "../../kube/json.js";
-import { Attachments, Secrets, Volumes } from "../../kube/kinds.js";
-import type { KubeObject, PersistentVolume } from "../../kube/objects.js";
+import { Attachments, isKind, Nodes, Secrets, SnapshotContents, Volumes } from "../../kube/kinds.js";
+import { isTerminating } from "../../kube/metadata.js";
+import type { KubeObject } from "../../kube/objects.js";
 import { diskIdOf } from "../../rules/disk-identity.js";
+import type { Tool } from "../../tools/tool.js";
 import { describeWrite } from "../../verdict/chain.js";
 import type { Destruction, Entry, Journal, Phase } from "../../verdict/fork/journal.js";
 import { withoutInventedNames } from "../../verdict/slice/stand-ins.js";
@@ -21,8 +24,10 @@ const BLANK = { measure: undefined, remark: undefined, policy: undefined, node: 
 
 /** What is left on the map of an object that is gone. A disk is not an object: it stays until a driver destroys it. */
 function remainsOf(card: Card): Card {
-  if (card.type === "disk")
-    return card.tone === "unknown" ? card : { ...card, status: "Not attached", tone: "idle", measure: undefined };
+  if (card.type === "disk") {
+    const status = /mounted/i.test(card.status) ? "Not mounted" : "Not attached";
+    return card.tone === "unknown" ? card : { ...card, status, tone: "idle", measure: undefined };
+  }
   return card.tone === "gone" ? card : { ...card, ...BLANK, status: "Deleted", tone: "gone" };
 }
 
@@ -30,11 +35,21 @@ function told(text: string): string {
   return shortened(withoutInventedNames(text));
 }
 
+/** Why a write was made. What the preview only supposes is told as such, since no controller has caused it. */
+function reasonFor({ before, after, cause, awaited, phase, tool }: Entry): string | undefined {
+  const isReadyNode = (state: KubeObject | undefined): boolean =>
+    !!state && isKind(state, Nodes) && isTrue(state, "Ready");
+  if (phase === "later" && before && !isReadyNode(before) && isReadyNode(after))
+    return `it is assumed that node ${before.metadata.name} returns`;
+  return cause && told(awaited && !tool ? `it is assumed that ${cause.rule}` : cause.rule);
+}
+
 function predicateOf(before: Card | undefined, after: Card): string {
   if (!before || (before.tone === "gone" && after.tone !== "gone"))
     return after.type === "disk" ? "is made" : "is created";
   if (before.status !== after.status) {
     if (after.status === "Not attached") return "is detached";
+    if (after.status === "Not mounted") return "is unmounted";
     return after.tone === "gone" ? "is gone" : `is ${after.status}`;
   }
   if (before.policy?.text !== after.policy?.text) return "changes its policy";
@@ -52,6 +67,7 @@ export class Recorder {
   private readonly objects: Map<string, KubeObject>;
   private readonly overrides = new Map<string, Partial<Card>>();
   private readonly wasRead: Inventory["presumes"];
+  private readonly tools: Tool[] | undefined;
   private entriesRead: number;
   private destructionsRead: number;
 
@@ -60,8 +76,9 @@ export class Recorder {
     private readonly journal: Journal,
     objects: KubeObject[],
     private readonly isShown: (object: KubeObject) => boolean,
-    { from = 0, seesAttachments = true } = {},
+    { from = 0, seesAttachments = true, tools }: { from?: number; seesAttachments?: boolean; tools?: Tool[] } = {},
   ) {
+    this.tools = tools;
     this.wasRead = (kind) => seesAttachments || kind.kind !== Attachments.kind;
     this.objects = new Map(objects.filter(isShown).map((object) => [object.metadata.uid, object]));
     this.entriesRead = from;
@@ -96,19 +113,22 @@ export class Recorder {
 
   private destroy({ cause, phase }: Destruction): void {
     const [subject] = cause.objects;
-    const disk = subject?.kind === Volumes.kind && this.cards.get(diskCardId(diskIdOf(subject as PersistentVolume)));
-    if (!disk) return;
-    const ruin = { ...BLANK, status: "Destroyed", tone: "bad" as const };
+    if (!subject) return;
+    const isSnapshot = isKind(subject, SnapshotContents);
+    const card = this.cards.get(
+      isKind(subject, Volumes) ? diskCardId(diskIdOf(subject)) : isSnapshot ? idOf(subject) : "",
+    );
+    if (!card) return;
     this.mark(
-      `Disk ${shortened(disk.name)} is destroyed`,
-      [[disk.id, ruin]],
-      told(`volume ${subject.metadata.name}: ${cause.rule}`),
+      `${nounOf(card)} ${shortened(card.name)} is destroyed`,
+      [[card.id, { ...BLANK, status: "Destroyed", tone: "bad" }]],
+      told(`${isSnapshot ? "content" : "volume"} ${subject.metadata.name}: ${cause.rule}`),
       phase === "later",
     );
   }
 
   private write(entry: Entry): void {
-    const { object, after, byUser, cause, phase } = entry;
+    const { object, after, byUser, phase } = entry;
     const isShown = this.isShown(object);
     if (!isShown && (!byUser || object.kind === Secrets.kind)) return;
     if (isShown && after) this.objects.set(object.metadata.uid, after);
@@ -119,13 +139,13 @@ export class Recorder {
     const lead = drawn.find(({ id }) => id === idOf(object)) ?? drawn[0];
     const later = phase === "later";
     if (byUser) {
-      const what = told(describeWrite(entry)).replace(/^t/, "T");
+      const what = told(describeWrite(entry)).replace(/^(?!stowage)./, (letter) => letter.toUpperCase());
       return void this.takes.push({ what, gist: "user", later, changed });
     }
     // A workload's count of ready pods only echoes what has just been shown.
     const isEcho = lead?.type === "workload" && lead.tone !== "gone" && lead.tone !== "bad" && before.has(lead.id);
     if (!lead || isEcho) return void this.takes.at(-1)?.changed.push(...changed);
-    const why = cause && told(cause.rule);
+    const why = reasonFor(entry);
     const predicate = predicateOf(before.get(lead.id), lead);
     const what = `${nounOf(lead)} ${shortened(lead.name)} ${predicate}`;
     this.takes.push({
@@ -140,8 +160,17 @@ export class Recorder {
   private redraw(): Card[] {
     const inventory = Inventory.of(this.objects.values());
     inventory.presumes = this.wasRead;
+    if (this.tools) inventory.tools = this.tools;
     const present = cardsOf(inventory);
-    const departed = [...this.cards.values()].filter(({ id }) => !present.has(id)).map(remainsOf);
+    const living = new Map(Array.from(this.objects.values(), (object) => [idOf(object), object]));
+    // A card also leaves the map when its object no longer has to do with any claim.
+    const departed = [...this.cards.values()]
+      .filter(({ id }) => !present.has(id))
+      .map((card): Card => {
+        const object = living.get(card.id);
+        if (!object) return remainsOf(card);
+        return isTerminating(object) ? { ...card, status: "Terminating", tone: "bad" } : card;
+      });
     const changed = [...present.values(), ...departed]
       .map((card) => ({ ...card, ...this.overrides.get(card.id) }))
       .filter((card) => !sameJson(card, this.cards.get(card.id)));

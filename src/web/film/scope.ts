@@ -1,9 +1,9 @@
 import { Inventory } from "../../inventory/inventory.js";
-import { Namespaces, Nodes, Pods } from "../../kube/kinds.js";
+import { CsiDrivers, Namespaces, Nodes, Pods } from "../../kube/kinds.js";
 import type { KubeObject, Pod } from "../../kube/objects.js";
 import type { Fork } from "../../verdict/fork/fork.js";
 import type { Verdict } from "../../verdict/verdict.js";
-import { idOf } from "../map/card.js";
+import { idOf, isManager } from "../map/card.js";
 import { cardsOf } from "../map/cards.js";
 import { Graph } from "../map/graph.js";
 import { diskCardId } from "../map/names.js";
@@ -18,7 +18,7 @@ export function scopeOf({ slice, journal }: Fork, preview: Verdict): { ids: Set<
     [...journal.entries.map(({ object }) => object), ...slice.everything()].map((object) => [idOf(object), object]),
   );
   const inventory = Inventory.of(everLived.values());
-  inventory.presumes = () => true;
+  Object.assign(inventory, { presumes: () => true, tools: slice.inventory.tools });
   const graph = new Graph(cardsOf(inventory).values());
   const written = journal.entries.filter(({ byUser }) => byUser).map(({ object }) => object);
   const named = (kind: string): string[] =>
@@ -51,5 +51,7 @@ export function scopeOf({ slice, journal }: Fork, preview: Verdict): { ids: Set<
     if (pod.spec.nodeName) nodes.push(pod.spec.nodeName);
   }
   for (const name of [...new Set(nodes)].slice(0, MOST_NODES)) ids.add(`${Nodes.kind}/${name}`);
+  // These have no card of their own unless one that is shown leads to them, but they tell how to draw the others.
+  for (const [id, object] of everLived) if (isManager(object) || object.kind === CsiDrivers.kind) ids.add(id);
   return { ids, isPartial };
 }

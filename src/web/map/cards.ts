@@ -1,5 +1,6 @@
 import type { Inventory } from "../../inventory/inventory.js";
 import type { Card } from "../shapes.js";
+import { addManagers } from "./manager-cards.js";
 import { storageCardsOf } from "./storage-cards.js";
 import { workloadCardsOf } from "./workload-cards.js";
 
@@ -8,5 +9,6 @@ export function cardsOf(inventory: Inventory): Map<string, Card> {
   const cards = new Map<string, Card>();
   for (const card of [...workloadCardsOf(inventory), ...storageCardsOf(inventory)])
     if (!cards.get(card.id)?.measure) cards.set(card.id, card);
+  addManagers(cards, inventory);
   return cards;
 }

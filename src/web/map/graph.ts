@@ -2,15 +2,17 @@ import type { Card, CardType, LinkType } from "../shapes.js";
 
 /** From left to right. The whole part is the column. */
 export const RANK: Record<CardType, number> = {
-  workload: 0,
-  pod: 1,
-  claim: 2,
-  snapshot: 2.5,
-  volume: 3,
-  content: 3.5,
-  disk: 4,
-  attachment: 5,
-  node: 6,
+  application: 0,
+  operator: 0.5,
+  workload: 1,
+  pod: 2,
+  claim: 3,
+  snapshot: 3.5,
+  volume: 4,
+  content: 4.5,
+  disk: 5,
+  attachment: 6,
+  node: 7,
 };
 
 export interface Edge {
@@ -59,13 +61,15 @@ export class Graph {
     return this.downward.get(id) ?? [];
   }
 
-  /** These cards, with all that leads to them and all that they lead to. */
+  /** These cards, with all that leads to them and all that they lead to. No claim comes without the disk that it has. */
   lineageOf(ids: Iterable<string>): Set<string> {
     const ancestors = new Set([...ids].filter((id) => this.cards.has(id)));
     const descendants = new Set(ancestors);
     for (const id of ancestors) for (const { parent } of this.above(id)) ancestors.add(parent);
     for (const id of descendants) for (const { child } of this.below(id)) descendants.add(child);
     for (const id of descendants) ancestors.add(id);
+    for (const id of ancestors)
+      for (const { type, child } of this.below(id)) if (type === "binding" || type === "backing") ancestors.add(child);
     return ancestors;
   }
 }

@@ -16,6 +16,10 @@ export function diskCardId(diskId: string): string {
   return `Disk/${diskId}`;
 }
 
+export function zoneId(zone: string): string {
+  return `Zone/${zone}`;
+}
+
 export function nounOf({ type, kind }: Card): string {
   return NOUNS[type] ?? kind;
 }
@@ -27,4 +31,13 @@ export function shortened(text: string): string {
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Whether the text holds every word of a search. */
+export function hasWords(text: string, search: string): boolean {
+  const lower = text.toLowerCase();
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => lower.includes(word));
 }

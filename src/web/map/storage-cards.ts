@@ -1,7 +1,8 @@
+import { snapshotsOf } from "../../backups/snapshots.js";
 import { snapshotKeyOf } from "../../controllers/snapshots/contents.js";
 import type { Inventory } from "../../inventory/inventory.js";
-import { Attachments, Claims, SnapshotContents, Snapshots, Volumes } from "../../kube/kinds.js";
-import { annotationOf, isTerminating } from "../../kube/metadata.js";
+import { Attachments, Claims, CsiDrivers, Pods, SnapshotContents, Snapshots, Volumes } from "../../kube/kinds.js";
+import { annotationOf, isTerminating, keyFor } from "../../kube/metadata.js";
 import { Annotation } from "../../kube/names.js";
 import type {
   PersistentVolume,
@@ -17,9 +18,9 @@ import { classNameOf } from "../../rules/storage-class.js";
 import { isOnLoan, stayOf, type Trashable } from "../../rules/trash.js";
 import { attachmentsByVolume, claimKeyOf } from "../../runtime/indexes.js";
 import { isStandIn } from "../../verdict/slice/stand-ins.js";
-import { claimNamedBy, seemsAbsent, setsOf, volumeOf } from "../../verdict/standing/relations.js";
+import { claimNamedBy, claimsBehind, podsOf, seemsAbsent, setsOf, volumeOf } from "../../verdict/standing/relations.js";
 import type { Card, Link } from "../shapes.js";
-import { asUnread, cardOf, idOf, ownerLinksOf, policyOf, toneOf } from "./card.js";
+import { asUnread, cardOf, idOf, isSucceeded, ownerLinksOf, policyOf, toneOf } from "./card.js";
 import { diskCardId, idFor } from "./names.js";
 
 const HOLD_LINKS = {
@@ -38,7 +39,7 @@ function claimCard(claim: PersistentVolumeClaim, inventory: Inventory): Card {
   const remarks = [
     wanted && `names ${wanted}`,
     chosen && `meant for ${chosen}`,
-    owner && `owned by ${owner.name}`,
+    owner && `owned by ${isSucceeded(claim, owner, inventory) ? "an earlier " : ""}${owner.name}`,
     classNameOf(claim) ? `class ${classNameOf(claim)}` : "no class",
   ];
   return cardOf(claim, "claim", {
@@ -46,7 +47,7 @@ function claimCard(claim: PersistentVolumeClaim, inventory: Inventory): Card {
     measure: status?.capacity?.storage ?? spec.resources.requests.storage,
     remark: remarks.find(Boolean) || undefined,
     links: [
-      ...ownerLinksOf(claim),
+      ...ownerLinksOf(claim, inventory),
       ...setsOf(claim, inventory).map((set): Link => ({ type: "template", to: idOf(set) })),
       ...(wanted ? [{ type: "request", to: idFor({ kind: Volumes.kind, name: wanted }) } as const] : []),
     ],
@@ -67,15 +68,31 @@ function attachmentStatusOf(attachment: VolumeAttachment): string {
   return attachment.status?.attached ? "Attached" : "Attaching";
 }
 
+/** Where a disk is in use. Only some CSI drivers attach theirs, so for any other that is where its pods run. */
+function useOfDisk(volume: PersistentVolume, inventory: Inventory): { status: string; nodes: string[] } {
+  const source = csiSourceOf(volume);
+  const driver = source && inventory.view.get(CsiDrivers, source.driver);
+  const mayAttach = source !== undefined && driver?.spec.attachRequired !== false;
+  // A fork makes up the attachments that it was not given.
+  if (mayAttach && inventory.extentOf(Attachments) === "unread") return { status: "Attachment not read", nodes: [] };
+  const attachments = inventory.view.find(attachmentsByVolume, volume.metadata.name);
+  if (attachments.length > 0 || (mayAttach && driver)) {
+    const statuses = attachments.map(attachmentStatusOf);
+    const status = statuses.find((each) => each !== "Attached") ?? statuses[0] ?? "Not attached";
+    return { status, nodes: attachments.map(({ spec }) => spec.nodeName) };
+  }
+  const pods = claimsBehind(volume, inventory).flatMap((claim) => podsOf(claim, inventory));
+  const nodes = pods.flatMap(({ spec, status }) => (status?.phase === "Running" && spec.nodeName) || []);
+  if (nodes.length > 0) return { status: "Mounted", nodes: [...new Set(nodes)].sort() };
+  const { claimRef } = volume.spec;
+  const isUnread = claimRef && [Pods, Claims].some((kind) => inventory.extentOf(kind, claimRef.namespace) === "unread");
+  return { status: mayAttach ? "Not attached" : isUnread ? "Use not read" : "Not mounted", nodes };
+}
+
 function diskCard(volume: PersistentVolume, inventory: Inventory): Card {
   const { nfs, hostPath, local, claimRef, nodeAffinity } = volume.spec;
   const source = csiSourceOf(volume);
-  // Only a CSI disk has attachments, and a fork makes up those that it was not given.
-  const isUnread = source !== undefined && inventory.extentOf(Attachments) === "unread";
-  const attachments = isUnread ? [] : inventory.view.find(attachmentsByVolume, volume.metadata.name);
-  const statuses = attachments.map(attachmentStatusOf);
-  const status =
-    statuses.find((each) => each !== "Attached") ?? statuses[0] ?? (isUnread ? "Attachment not read" : "Not attached");
+  const { status, nodes } = useOfDisk(volume, inventory);
   const places = nodeAffinity?.required?.nodeSelectorTerms.flatMap(({ matchExpressions = [] }) =>
     matchExpressions.flatMap(({ operator, values = [] }) => (operator === "In" ? values : [])),
   );
@@ -88,7 +105,7 @@ function diskCard(volume: PersistentVolume, inventory: Inventory): Card {
     namespace: claimRef?.namespace,
     status,
     tone: toneOf(status),
-    measure: attachments.map(({ spec }) => spec.nodeName).join(", ") || undefined,
+    measure: nodes.join(", ") || undefined,
     remark: places?.length ? `in ${places.join(", ")}` : source?.driver,
     standsFor: idOf(volume),
     links: [],
@@ -139,14 +156,23 @@ function readinessOf({ status }: VolumeSnapshot | VolumeSnapshotContent): string
   return status?.error ? "Failed" : "Pending";
 }
 
-function snapshotCard(snapshot: VolumeSnapshot): Card {
+/** A snapshot names its source, and that name may since have passed to a claim with another disk. */
+function isOfEarlierClaim(snapshot: VolumeSnapshot, key: string, inventory: Inventory): boolean {
+  const found = inventory.lookUp(Claims, key);
+  if (found.is !== "present") return seemsAbsent(found);
+  const all = snapshotsOf(found.object, volumeOf(found.object, inventory), inventory);
+  return all.some(({ object, of }) => object === snapshot && of === "earlier");
+}
+
+function snapshotCard(snapshot: VolumeSnapshot, inventory: Inventory): Card {
   const name = snapshot.spec.source.persistentVolumeClaimName;
-  const { namespace } = snapshot.metadata;
+  const key = keyFor(snapshot.metadata.namespace, name ?? "");
+  const isEarlier = name && isOfEarlierClaim(snapshot, key, inventory);
   return cardOf(snapshot, "snapshot", {
     status: readinessOf(snapshot),
     measure: snapshot.status?.restoreSize,
-    remark: name ? `snapshot of ${name}` : "imported snapshot",
-    links: name ? [{ type: "copy", to: idFor({ kind: Claims.kind, namespace, name }) }] : [],
+    remark: isEarlier ? "of an earlier claim" : name ? `snapshot of ${name}` : "imported snapshot",
+    links: name ? [{ type: isEarlier ? "earlier" : "copy", to: `${Claims.kind}/${key}` }] : [],
   });
 }
 
@@ -168,7 +194,7 @@ export function storageCardsOf(inventory: Inventory): Card[] {
     ...inventory.view.all(Claims).map((claim) => claimCard(claim, inventory)),
     ...inventory.view.all(Volumes).flatMap((volume) => volumeCards(volume, inventory)),
     ...inventory.view.all(Attachments).map((attachment) => attachmentCard(attachment, inventory)),
-    ...inventory.view.all(Snapshots).map(snapshotCard),
+    ...inventory.view.all(Snapshots).map((snapshot) => snapshotCard(snapshot, inventory)),
     ...inventory.view.all(SnapshotContents).map((content) => contentCard(content, inventory)),
   ];
 }

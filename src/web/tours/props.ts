@@ -27,9 +27,19 @@ export function retainedVolume(name: string, volumeHandle: string): object {
   return { apiVersion: "v1", kind: "PersistentVolume", metadata: { name }, spec };
 }
 
+function podSpecUsing(claimName: string): object {
+  return { containers: CONTAINERS, volumes: [{ name: "data", persistentVolumeClaim: { claimName } }] };
+}
+
 export function pod(name: string, claimName: string): object {
-  const volumes = [{ name: "data", persistentVolumeClaim: { claimName } }];
-  return { apiVersion: "v1", kind: "Pod", metadata: { name }, spec: { containers: CONTAINERS, volumes } };
+  return { apiVersion: "v1", kind: "Pod", metadata: { name }, spec: podSpecUsing(claimName) };
+}
+
+export function deployment(name: string, claimName: string): object {
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec: podSpecUsing(claimName) };
+  const spec = { replicas: 1, selector: { matchLabels: labels }, template };
+  return { apiVersion: "apps/v1", kind: "Deployment", metadata: { name }, spec };
 }
 
 interface SetOptions {

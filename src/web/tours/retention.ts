@@ -44,28 +44,38 @@ export async function retentionTour(policy: Policy): Promise<Film> {
       {
         title: "Choose a policy",
         caption:
-          "One StatefulSet, four clusters, every pairing of the two fields. So far only whenDeleted: Delete leaves a trace: it makes the set the owner of its claims, and what an owner leaves behind gets collected.",
+          "A StatefulSet's persistentVolumeClaimRetentionPolicy has two fields, and both default to Retain. Here is every pairing. So far only whenDeleted: Delete leaves a trace: each claim gets an owner reference to the set, drawn with a diamond.",
+        code: "spec:\n  persistentVolumeClaimRetentionPolicy:\n    whenScaled: Retain   # or Delete\n    whenDeleted: Retain  # or Delete",
+        policy,
         shots: shots(0),
       },
       {
         title: "Scale down to two",
-        caption: `Pod web-2 goes everywhere. With whenScaled: Retain its claim waits for it. With Delete the pod is made the claim's owner just beforehand, so the claim follows it. ${AFTERMATH[policy]}`,
+        caption: `With whenScaled: Retain the claim of web-2 waits for it. With Delete it gets an owner reference to the pod, and the garbage collector deletes what a vanished owner leaves behind. ${AFTERMATH[policy]}`,
+        code: "kubectl scale sts web --replicas 2",
+        policy,
         shots: shots(1),
       },
       {
         title: "Scale back to three",
         caption:
           "Where the claim waited, web-2 returns to the disk that it left. Elsewhere it gets a claim with the old name and a new, blank disk: the name came back, and the data did not.",
+        code: "kubectl scale sts web --replicas 3",
+        policy,
         shots: shots(2),
       },
       {
         title: "Delete the set",
-        caption: `The pods go in all four. With whenDeleted: Retain nothing owns the claims, so they stay. With Delete each is collected as soon as its pod lets go of it. ${AFTERMATH[policy]}`,
+        caption: `With whenDeleted: Retain nothing owns the claims, so they stay. With Delete the garbage collector deletes them. Claim protection, a finalizer, holds each only until its pod has stopped. ${AFTERMATH[policy]}`,
+        code: "kubectl delete sts web",
+        policy,
         shots: shots(3),
       },
       {
         title: `Again, with ${other} volumes`,
-        caption: `The same deletion, replayed with one difference. The same claims go, since that is all that the set's policy decides. ${AFTERMATH[other]}`,
+        caption: `The same claims go, since that is all that the set's policy decides. The disk is up to its volume, which takes its reclaim policy from the class when it is made. ${AFTERMATH[other]}`,
+        code: `kind: StorageClass\nreclaimPolicy: ${other}`,
+        policy: other,
         shots: shots(3, MATRIX.length),
       },
     ],

@@ -29,6 +29,7 @@ export class Studio {
       await ensureNamespaces(fork.engine.api.cluster, [NAMESPACE]);
       await furnish(fork.engine.api.cluster, { defaultClass: true });
       await fork.settle();
+      fork.journal.actor = "someone";
       const studio = new Studio(fork);
       const result = await script(studio);
       return {

@@ -4,12 +4,14 @@ import { deadNodeTour } from "./dead-node.js";
 import { firstConsumerTour } from "./first-consumer.js";
 import { reservationTour } from "./reservation.js";
 import { type Policy, retentionTour } from "./retention.js";
+import { trashTour } from "./trash.js";
 
 const TOURS = new Map<string, (policy: Policy) => Promise<Film>>([
   ["retention", retentionTour],
   ["reservation", reservationTour],
   ["first-consumer", firstConsumerTour],
   ["dead-node", deadNodeTour],
+  ["trash", trashTour],
 ]);
 
 /** Runs a tour in clusters of its own, which have nothing to do with the one on the map. */

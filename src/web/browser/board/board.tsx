@@ -20,7 +20,8 @@ interface BoardProps {
 /** Rows are drawn a band at a time, with a band to spare on each side. */
 const BAND = 250;
 const HEADING = 32;
-const NARROWEST = { roomy: 720, compact: 570 };
+/** Of a column, with its gap. */
+const NARROWEST = { roomy: 144, compact: 114 };
 const NARROW_CARD = 165;
 const MOST_LINKS_FROM_A_CARD = 100;
 
@@ -31,12 +32,21 @@ function gridFor(width: number, columns: number): Grid {
   return { cardWidth, gap, leftOf: (column) => margin + column * (cardWidth + gap) };
 }
 
+/** How far a change has moved what the user is looking at: the card to reveal if it is in sight, or else the first that is. */
+function shiftBetween(before: Layout, after: Layout, reveal: string | undefined, top: number, height: number): number {
+  if (before === after) return 0;
+  const inSight = before.rows.filter((row) => row.top >= top && row.top < top + height).flatMap(({ ids }) => ids);
+  const kept = inSight.filter((id) => after.places.has(id));
+  const anchor = kept.find((id) => id === reveal) ?? (top > 0 ? kept[0] : undefined);
+  return anchor ? (after.places.get(anchor)?.top ?? 0) - (before.places.get(anchor)?.top ?? 0) : 0;
+}
+
 /** Cards in columns with their links. Only the rows in sight are in the document, however many there are. */
 export function Board({ label, layout, graph, lit, reveal, drawCard }: BoardProps): JSX.Element {
   const frame = useRef<HTMLElement>(null);
   const [size, setSize] = useState({ width: 0, height: 0 });
   const [band, setBand] = useState(0);
-  const { metrics, columns, rows, places } = layout;
+  const { metrics, columns, rows, groups, places } = layout;
   useLayoutEffect(() => {
     const element = frame.current as HTMLElement;
     const measure = (): void => setSize({ width: element.clientWidth, height: element.clientHeight });
@@ -45,16 +55,32 @@ export function Board({ label, layout, graph, lit, reveal, drawCard }: BoardProp
     measure();
     return () => observer.disconnect();
   }, []);
+  const scrolled = useRef(0);
+  const drawn = useRef(layout);
+  useLayoutEffect(() => {
+    const element = frame.current as HTMLElement;
+    const shift = shiftBetween(drawn.current, layout, reveal, scrolled.current, element.clientHeight);
+    drawn.current = layout;
+    if (shift === 0) return;
+    element.scrollTop = scrolled.current + shift;
+    noteScroll(element);
+  }, [layout]);
+  const noteScroll = ({ scrollTop }: HTMLElement): void => {
+    scrolled.current = scrollTop;
+    setBand(Math.floor(scrollTop / BAND));
+  };
   useLayoutEffect(() => {
     const [element, top] = [frame.current, places.get(reveal ?? "")?.top];
     if (!element || top === undefined) return;
     const isInSight =
-      top >= element.scrollTop && top + HEADING + metrics.cardHeight <= element.scrollTop + element.clientHeight;
+      top >= element.scrollTop + Math.min(metrics.headingHeight, top) &&
+      top + HEADING + metrics.cardHeight <= element.scrollTop + element.clientHeight;
     if (!isInSight) element.scrollTop = top - (element.clientHeight - HEADING - metrics.cardHeight) / 2;
+    noteScroll(element);
   }, [reveal, size.height]);
 
   const isCompact = metrics === COMPACT;
-  const width = Math.max(size.width, isCompact ? NARROWEST.compact : NARROWEST.roomy);
+  const width = Math.max(size.width, columns.length * (isCompact ? NARROWEST.compact : NARROWEST.roomy));
   const grid = gridFor(width, columns.length);
   const top = Math.max(Math.min((band - 1) * BAND, layout.height - size.height - BAND), 0);
   const span = { top, height: Math.min(size.height + 3 * BAND, layout.height - top) };
@@ -74,7 +100,7 @@ export function Board({ label, layout, graph, lit, reveal, drawCard }: BoardProp
       aria-label={label}
       // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be within the keyboard's reach
       tabIndex={0}
-      onScroll={({ currentTarget }) => setBand(Math.floor(currentTarget.scrollTop / BAND))}
+      onScroll={({ currentTarget }) => noteScroll(currentTarget)}
     >
       <div class="columns" style={{ width: `${width}px` }} aria-hidden="true">
         {columns.map((title, column) => (
@@ -85,16 +111,14 @@ export function Board({ label, layout, graph, lit, reveal, drawCard }: BoardProp
       </div>
       <div class="sheet" style={{ width: `${width}px`, height: `${layout.height}px` }}>
         <Wires edges={tellingEdges([...edges], graph)} layout={layout} grid={grid} span={span} lit={lit} />
-        {inSight
-          .filter(({ heading }) => heading)
-          .map((row) => (
-            <h2
-              key={row.heading}
-              class="namespace"
-              style={{ top: `${row.top}px`, left: `${grid.leftOf(0)}px`, right: `${grid.leftOf(0)}px` }}
-            >
-              {row.heading}
-            </h2>
+        {groups
+          .filter((group) => group.bottom >= top && group.top < top + span.height)
+          .map(({ heading, top: from, bottom }) => (
+            <div key={heading} class="group" style={{ top: `${from}px`, height: `${bottom - from}px` }}>
+              <h2 class="namespace" style={{ paddingInline: `${grid.leftOf(0)}px` }}>
+                {heading}
+              </h2>
+            </div>
           ))}
         {[...ids].map((id) => {
           const { column = 0, top: cardTop } = places.get(id) ?? {};

@@ -6,8 +6,8 @@ import { Icon } from "../icons.js";
 import { relationsOf } from "./link-words.js";
 
 const MOST_RELATIONS_TOLD = 4;
-/** Names that differ only at the end, as a workload's pods and claims do, keep that end when they are cut. */
-const TELLING_END = /-(\d+|[a-z\d]{5})$/;
+/** A name is cut in the middle, since those of a workload's pods and claims differ only at the end. */
+const KEPT_END = 12;
 
 /** What a card's lines and badge show, for those who do not see them. */
 function unseenFactsOf(card: Card, graph: Graph): string {
@@ -23,7 +23,7 @@ export function Status({ card }: { card: Pick<Card, "tone" | "status"> }): JSX.E
   return (
     <span class="status" data-tone={card.tone}>
       <Icon name={card.tone} />
-      {card.status}
+      <span class="cut">{card.status}</span>
     </span>
   );
 }
@@ -31,7 +31,7 @@ export function Status({ card }: { card: Pick<Card, "tone" | "status"> }): JSX.E
 export function CardFace({ card, graph }: { card: Card; graph: Graph }): JSX.Element {
   const { type, measure, policy, remark, alert } = card;
   const name = shortened(card.name);
-  const end = TELLING_END.exec(name)?.[0] ?? "";
+  const end = name.slice(-Math.min(KEPT_END, Math.ceil(name.length / 2)));
   return (
     <>
       <span class="unseen">{`${nounOf(card)} ${name},`}</span>
@@ -39,7 +39,7 @@ export function CardFace({ card, graph }: { card: Card; graph: Graph }): JSX.Ele
         <Icon name={type} />
         <span class="name">
           <span class="cut">{name.slice(0, name.length - end.length)}</span>
-          {end}
+          <span class="end">{end}</span>
         </span>
       </span>
       <span class="card-line card-state">

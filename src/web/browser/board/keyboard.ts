@@ -8,14 +8,13 @@ export function neighbourOf({ rows, places }: Layout, id: string, key: string): 
   const distance = (other: string): number => Math.abs((places.get(other)?.column ?? 0) - from.column);
   const nearestIn = (row: Row | undefined): string | undefined =>
     row?.ids.toSorted((a, b) => distance(a) - distance(b))[0];
-  const hasCards = (row: Row): boolean => row.ids.length > 0;
   const moves: Record<string, () => string | undefined> = {
     ArrowRight: () => ids[ids.indexOf(id) + 1],
     ArrowLeft: () => ids[ids.indexOf(id) - 1],
-    ArrowDown: () => nearestIn(rows.slice(from.row + 1).find(hasCards)),
-    ArrowUp: () => nearestIn(rows.slice(0, from.row).findLast(hasCards)),
-    Home: () => nearestIn(rows.find(hasCards)),
-    End: () => nearestIn(rows.findLast(hasCards)),
+    ArrowDown: () => nearestIn(rows[from.row + 1]),
+    ArrowUp: () => nearestIn(rows[from.row - 1]),
+    Home: () => nearestIn(rows[0]),
+    End: () => nearestIn(rows.at(-1)),
   };
   return moves[key]?.();
 }

@@ -1,4 +1,4 @@
-import { type Graph, RANK } from "../../map/graph.js";
+import { type Edge, type Graph, RANK } from "../../map/graph.js";
 import type { Card, LinkType } from "../../shapes.js";
 
 export interface Metrics {
@@ -10,7 +10,6 @@ export interface Metrics {
 
 export interface Row {
   top: number;
-  heading?: string;
   ids: string[];
 }
 
@@ -24,13 +23,15 @@ export interface Layout {
   metrics: Metrics;
   columns: string[];
   rows: Row[];
+  /** The stretch of rows of each namespace. */
+  groups: { heading: string; top: number; bottom: number }[];
   places: Map<string, Place>;
   height: number;
 }
 
-const COLUMNS = ["Workloads", "Pods", "Claims", "Volumes", "Disks"];
+const COLUMNS = ["Managed by", "Workloads", "Pods", "Claims", "Volumes", "Disks"];
 export const ROOMY: Metrics = { cardHeight: 68, rowHeight: 84, headingHeight: 36 };
-export const COMPACT: Metrics = { cardHeight: 42, rowHeight: 52, headingHeight: 0 };
+export const COMPACT: Metrics = { cardHeight: 38, rowHeight: 44, headingHeight: 0 };
 
 /** A card lines up with the parent that has the firmest hold on it. */
 const FIRMEST_FIRST: LinkType[] = [
@@ -41,45 +42,79 @@ const FIRMEST_FIRST: LinkType[] = [
   "mount",
   "owner",
   "template",
+  "manages",
+  "deploys",
   "backing",
   "copy",
+  "earlier",
 ];
 const MARGIN = 10;
 
+interface Branch {
+  card: Card;
+  edge?: Edge;
+}
+
+function byFirmness(a: Edge | undefined, b: Edge | undefined): number {
+  return FIRMEST_FIRST.indexOf(a?.type ?? "copy") - FIRMEST_FIRST.indexOf(b?.type ?? "copy");
+}
+
+/**
+ * The branch that continues a card's row. What stands beside a claim is taken for its disk, so that is the bound one
+ * or none, and never one that an earlier claim of the same name has left.
+ */
+function inLineWith(card: Card, branches: Branch[], graph: Graph): Branch | undefined {
+  const ahead = branches.filter((branch) => Math.floor(RANK[branch.card.type]) > Math.floor(RANK[card.type]));
+  if (card.type !== "claim" && card.type !== "snapshot") return ahead[0];
+  const isBound = graph.below(card.id).some(({ type }) => type === "binding");
+  const fits = ({ edge }: Branch): boolean =>
+    isBound ? edge?.type === "binding" : edge?.type !== "stale" || card.tone === "gone";
+  return ahead.filter(fits).sort((a, b) => byFirmness(a.edge, b.edge))[0];
+}
+
 /** Lays each chain out along a row, with its branches on the rows below, so that few links cross. */
 export function layoutOf(graph: Graph, metrics: Metrics, only?: ReadonlySet<string>): Layout {
-  const branches = new Map<string | undefined, Card[]>();
+  const branches = new Map<string | undefined, Branch[]>();
+  let firstColumn = RANK.workload;
   for (const card of graph.cards.values()) {
     if (RANK[card.type] >= COLUMNS.length || (only && !only.has(card.id))) continue;
-    const [firmest] = graph
+    firstColumn = Math.min(firstColumn, Math.floor(RANK[card.type]));
+    // A card stays under its own namespace's heading, wherever its application is drawn.
+    const isHome = ({ parent }: Edge): boolean =>
+      !card.namespace || graph.cards.get(parent)?.namespace === card.namespace;
+    const [edge] = graph
       .above(card.id)
-      .filter(({ parent }) => !only || only.has(parent))
-      .sort((a, b) => FIRMEST_FIRST.indexOf(a.type) - FIRMEST_FIRST.indexOf(b.type));
-    if (!branches.get(firmest?.parent)?.push(card)) branches.set(firmest?.parent, [card]);
+      .filter((each) => (!only || only.has(each.parent)) && isHome(each))
+      .sort(byFirmness);
+    if (!branches.get(edge?.parent)?.push({ card, edge })) branches.set(edge?.parent, [{ card, edge }]);
   }
 
-  const layout: Layout = { metrics, columns: COLUMNS, rows: [], places: new Map(), height: MARGIN };
-  const addRow = (height: number, heading?: string): Row => {
-    const row = { top: layout.height, heading, ids: [] };
+  const columns = COLUMNS.slice(firstColumn);
+  const layout: Layout = { metrics, columns, rows: [], groups: [], places: new Map(), height: MARGIN };
+  const addRow = (): Row => {
+    const row = { top: layout.height, ids: [] };
     layout.rows.push(row);
-    layout.height += height;
+    layout.height += metrics.rowHeight;
     return row;
   };
   const place = (card: Card, row: Row): void => {
-    const column = Math.floor(RANK[card.type]);
     row.ids.push(card.id);
+    const column = Math.floor(RANK[card.type]) - firstColumn;
     layout.places.set(card.id, { column, row: layout.rows.length - 1, top: row.top });
     const children = branches.get(card.id) ?? [];
-    const inLine = children.find(({ type }) => Math.floor(RANK[type]) > column);
-    if (inLine) place(inLine, row);
-    for (const child of children) if (child !== inLine) place(child, addRow(metrics.rowHeight));
+    const inLine = inLineWith(card, children, graph);
+    if (inLine) place(inLine.card, row);
+    for (const child of children) if (child !== inLine) place(child.card, addRow());
   };
-  let namespace: string | undefined;
-  for (const root of branches.get(undefined) ?? []) {
-    if (metrics.headingHeight > 0 && namespace !== (root.namespace ?? ""))
-      addRow(metrics.headingHeight, root.namespace ?? "No namespace");
-    namespace = root.namespace ?? "";
-    place(root, addRow(metrics.rowHeight));
+  for (const { card } of branches.get(undefined) ?? []) {
+    const heading = card.namespace ?? "No namespace";
+    if (metrics.headingHeight > 0 && layout.groups.at(-1)?.heading !== heading) {
+      layout.groups.push({ heading, top: layout.height, bottom: layout.height });
+      layout.height += metrics.headingHeight;
+    }
+    place(card, addRow());
+    const group = layout.groups.at(-1);
+    if (group) group.bottom = layout.height;
   }
   return layout;
 }

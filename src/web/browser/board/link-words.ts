@@ -11,6 +11,9 @@ export const LINK_WORDS: Record<LinkType, { name: string; down: string; up: stri
   request: { name: "Asks for", down: "asks for", up: "asked for by" },
   stale: { name: "Was bound", down: "was bound to", up: "was bound to" },
   copy: { name: "Snapshot", down: "has snapshot", up: "snapshot of" },
+  earlier: { name: "Of an earlier claim", down: "an earlier claim had", up: "of an earlier" },
+  manages: { name: "Manages", down: "manages", up: "managed by" },
+  deploys: { name: "Deploys", down: "deploys", up: "deployed by" },
   backing: { name: "Stands for", down: "leads to", up: "belongs to" },
 };
 

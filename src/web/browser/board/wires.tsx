@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Edge } from "../../map/graph.js";
-import type { LinkType } from "../../shapes.js";
+import type { Card, LinkType } from "../../shapes.js";
 import type { Layout, Place } from "./layout.js";
 import { LINK_WORDS } from "./link-words.js";
 
@@ -44,7 +44,7 @@ function routeOf(type: LinkType, from: Place, to: Place, { metrics }: Layout, gr
       [trunkX, toY],
       [endX, toY],
     ];
-  // It passes the pod between the rows.
+  // It passes the cards in its way between the rows.
   const [aisleY, exitX] = [to.top - (metrics.rowHeight - metrics.cardHeight) / 2, endX - grid.gap * 0.7];
   return [
     [startX, fromY],
@@ -75,6 +75,9 @@ const HEADS: Partial<Record<LinkType, string>> = {
   request: "m-6-3.5 5 3.5-5 3.5",
   reservation: "m-1.5 0a3.5 3.5 0 10-7 0 3.5 3.5 0 107 0",
   stale: "m-9-3.5 7 7m0-7-7 7",
+  earlier: "m-9-3.5 7 7m0-7-7 7",
+  manages: "m-6-3.5 5 3.5-5 3.5",
+  deploys: "m-6-3.5 5 3.5-5 3.5",
 };
 
 function Wire({ type, points, dimmed }: { type: LinkType; points: Point[]; dimmed?: boolean }): JSX.Element {
@@ -120,12 +123,15 @@ export function Wires({ edges, layout, grid, span, lit }: WiresProps): JSX.Eleme
   );
 }
 
-const EXPLAINED: LinkType[] = ["owner", "mount", "template", "binding", "reservation", "request", "stale", "copy"];
+const EXPLAINED = (Object.keys(LINK_WORDS) as LinkType[]).filter((type) => type !== "backing");
 
-export function Legend(): JSX.Element {
+/** Explains the sorts of line that these cards have. */
+export function Legend({ cards }: { cards: Card[] }): JSX.Element {
+  const used = new Set<LinkType>();
+  for (const { links } of cards) for (const { type } of links) used.add(type);
   return (
     <ul class="legend" aria-label="What the lines mean">
-      {EXPLAINED.map((type) => (
+      {EXPLAINED.filter((type) => used.has(type)).map((type) => (
         <li key={type}>
           <svg width="32" height="12" aria-hidden="true">
             <Wire

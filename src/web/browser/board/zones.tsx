@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { counted } from "../../map/names.js";
-import type { Card } from "../../shapes.js";
+import type { Card, Overview } from "../../shapes.js";
 
 const MOST_NODES = 40;
 
@@ -8,8 +8,11 @@ function byTrouble(a: Card, b: Card): number {
   return Number(a.tone === "good") - Number(b.tone === "good") || a.name.localeCompare(b.name, "en", { numeric: true });
 }
 
-/** The nodes, each with a count of what the cards put on it, but none of what is in `unread`. */
-export function nodesAmong(cards: Iterable<Card>, unread: string[] = []): Card[] {
+/** The nodes, each with a count of what the cards put on it, but none of what was not read. */
+export function nodesAmong(
+  cards: Iterable<Card>,
+  { unread = [], seesAttachments = true }: Partial<Overview> = {},
+): Card[] {
   const nodes: Card[] = [];
   const counts = new Map<string, number>();
   for (const card of cards) {
@@ -21,7 +24,7 @@ export function nodesAmong(cards: Iterable<Card>, unread: string[] = []): Card[]
     const facts = [
       node.measure,
       !unread.includes("pods") && counted(count("pod"), "pod"),
-      !unread.includes("volumeattachments") && `${count("attachment").toLocaleString("en")} attached`,
+      seesAttachments && `${count("attachment").toLocaleString("en")} attached`,
     ];
     return { ...node, measure: facts.filter(Boolean).join(" · ") };
   });

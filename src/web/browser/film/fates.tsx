@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { downtimesOf, sentenceOf } from "../../../report/outage.js";
+import { type Downtime, downtimesOf } from "../../../report/outage.js";
 import { nameOf, sizeOf, wayBackOf } from "../../../report/wording.js";
 import { type AnyFate, allOf, type Fate, isGrave, type Verdict } from "../../../verdict/verdict.js";
 import { shortened } from "../../map/names.js";
 import type { Tone } from "../../shapes.js";
+import { Command } from "../copy.js";
 import { Icon } from "../icons.js";
 import { Lines } from "../notices.js";
 
@@ -53,9 +54,36 @@ function FateNote({ outcome, isOpen }: { outcome: AnyFate; isOpen: boolean }): J
             <li key={step}>{shortened(step)}</li>
           ))}
         </ol>
-        {toKeep && <pre>{`# To keep it, first run:\n${toKeep}`}</pre>}
+        {toKeep && <p>To keep it, first run:</p>}
+        {toKeep && <Command text={toKeep} purpose={`the command that keeps ${nameOf(outcome)}`} />}
         {toKeep && doubts && <p>That may not be enough, so back it up too: {doubts.join("; ")}.</p>}
       </details>
+    </article>
+  );
+}
+
+function DowntimeNote({ heading, names, why, toBringBack }: Downtime): JSX.Element {
+  const tone = toBringBack.length > 0 ? "waiting" : "idle";
+  const rest = names.length - AT_A_TIME;
+  return (
+    <article class="note" data-tone={tone}>
+      <p class="note-head">
+        <span class="status" data-tone={tone}>
+          <Icon name={tone} />
+          {heading}
+        </span>
+      </p>
+      <p>
+        <b>{[...names.slice(0, AT_A_TIME), ...(rest > 0 ? [`and ${rest} more`] : [])].join(", ")}</b>: {why}
+      </p>
+      {toBringBack.length > 0 && <p class="muted">To bring it back:</p>}
+      {toBringBack.map((step) =>
+        step.startsWith("stowage ") ? (
+          <Command key={step} text={step} purpose="the command that brings it back" />
+        ) : (
+          <p key={step}>{step}</p>
+        ),
+      )}
     </article>
   );
 }
@@ -85,11 +113,16 @@ function FateList({ volumes, snapshots, data }: Verdict["anyway"]): JSX.Element 
 /** All that `stowage plan` prints. */
 export function Fates({ preview }: { preview: Verdict }): JSX.Element {
   const { doubts, warnings, limits, reliedOn, anyway, outage } = preview;
+  const downtimes = outage ? downtimesOf(outage) : [];
   return (
     <>
       <FateList {...preview} />
-      {allOf(preview).length + doubts.length === 0 && <p>No disk changes its state because of this.</p>}
-      <Lines title="What is down" lines={(outage ? downtimesOf(outage) : []).map(sentenceOf)} />
+      {downtimes.map((downtime, index) => (
+        <DowntimeNote key={index} {...downtime} />
+      ))}
+      {allOf(preview).length + doubts.length + downtimes.length === 0 && (
+        <p>No disk changes its state because of this.</p>
+      )}
       <Lines title="Warnings" lines={warnings.map(({ message }) => message)} />
       <Lines title="What this preview cannot tell" lines={limits} />
       <Lines title="Relied on" lines={reliedOn} />

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { allOf } from "../../../verdict/verdict.js";
 import type { Forecast, Reel, Shot, Tone } from "../../shapes.js";
 import { addressOf, useAnswer } from "../api.js";
 import { ROOMY } from "../board/layout.js";
@@ -9,14 +10,16 @@ import { Banner, Loading, Notice } from "../notices.js";
 import type { Params } from "../route.js";
 import { Fates, toneOfFate } from "./fates.js";
 import { Narration, StepList } from "./narration.js";
-import { Screen } from "./screen.js";
+import { castOf, Screen } from "./screen.js";
 import { usePlayer } from "./use-player.js";
 
 /** Only an answer with nothing at all to add looks like good news. */
-function verdictOf({ preview: { volumes, snapshots, warnings, limits, anyway }, caveats }: Forecast): Tone {
-  const tones = [...volumes, ...snapshots, ...anyway.volumes, ...anyway.snapshots].map(({ fate }) => toneOfFate(fate));
+function verdictOf({ preview, caveats }: Forecast): Tone {
+  const { doubts, warnings, limits, anyway, outage } = preview;
+  const tones = [...allOf(preview), ...allOf(anyway)].map(({ fate }) => toneOfFate(fate));
+  if (doubts.length > 0) tones.push("unknown");
   const worst = (["bad", "unknown", "waiting"] as const).find((tone) => tones.includes(tone));
-  return worst ?? ([warnings, limits, caveats].flat().length > 0 ? "waiting" : "good");
+  return worst ?? (outage || [warnings, limits, caveats].flat().length > 0 ? "waiting" : "good");
 }
 
 export function ForecastView({
@@ -28,19 +31,19 @@ export function ForecastView({
   params: Params;
   back?: string;
 }): JSX.Element {
-  const { title, summary, caveats, preview, steps, reels } = forecast;
+  const { title, summary, caveats, errors = [], preview, steps, reels } = forecast;
   const player = usePlayer(forecast, params.step, !params.step);
   const [showsSteps, setShowsSteps] = useState(false);
   const side = useRef<HTMLDivElement>(null);
   useEffect(
-    () => side.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" }),
+    () => void side.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" }),
     [player.index, showsSteps],
   );
   const shot = player.step.shots[0] as Shot;
   const verdict = verdictOf(forecast);
   const remarks = preview.warnings.length + preview.limits.length + preview.anyway.snapshots.length;
   return (
-    <main>
+    <main class="forecast">
       <div class="toolbar headline">
         {back && (
           <a class="button" href={back}>
@@ -58,11 +61,12 @@ export function ForecastView({
       {caveats.map((caveat) => (
         <Banner key={caveat}>{caveat}</Banner>
       ))}
+      {errors.length > 0 && <pre class="errors">{errors.join("\n")}</pre>}
       <div class="split">
         <div class="chart">
           <Narration player={player} />
           <Screen reel={reels[shot.reel] as Reel} shot={shot} beat={player.beatOf(shot)} metrics={ROOMY} />
-          <Legend />
+          <Legend cards={reels.flatMap(castOf)} />
         </div>
         <aside class="panel" aria-label="Outcome">
           <div class="tabs">
@@ -73,7 +77,8 @@ export function ForecastView({
               Steps<span class="count">{steps.length}</span>
             </button>
           </div>
-          <div ref={side} class="panel-body">
+          {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be within the keyboard's reach */}
+          <div key={showsSteps} ref={side} class="panel-body" tabIndex={0}>
             {showsSteps ? <StepList steps={steps} player={player} /> : <Fates preview={preview} />}
           </div>
         </aside>

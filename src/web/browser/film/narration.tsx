@@ -53,6 +53,7 @@ export function Narration({ player }: { player: Player }): JSX.Element {
         <h2>{step.title}</h2>
         <p>{step.caption}</p>
       </div>
+      {step.code && <pre class="code">{step.code}</pre>}
     </div>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { Graph } from "../../map/graph.js";
-import type { Card, Reel, Shot } from "../../shapes.js";
+import type { Card, Link, Reel, Shot } from "../../shapes.js";
 import { Board } from "../board/board.js";
 import { CardFace } from "../board/card-face.js";
 import { layoutOf, type Metrics, trimmed } from "../board/layout.js";
@@ -9,14 +9,29 @@ import { nodesAmong, Zones } from "../board/zones.js";
 import { Notice } from "../notices.js";
 
 /** Every card that the reel ever shows, with every link that it ever has, so that none has to move. */
-function castOf({ beats }: Reel): Graph {
+export function castOf({ beats }: Reel): Card[] {
   const cast = new Map<string, Card>();
   for (const card of beats.flatMap(({ changed }) => changed)) {
     const { links = [], namespace = card.namespace } = cast.get(card.id) ?? {};
     const fresh = card.links.filter(({ type, to }) => !links.some((link) => link.type === type && link.to === to));
     cast.set(card.id, { ...card, namespace, links: [...links, ...fresh] });
   }
-  return new Graph(cast.values());
+  return [...cast.values()];
+}
+
+/** Only a volume moves, when its claim's name passes to another: the one that is bound now takes the claim's row. */
+function seated(cast: Card[], now: Graph): Graph {
+  const isHold = ({ type }: Link): boolean => type === "binding" || type === "reservation" || type === "stale";
+  return new Graph(
+    cast.map((card) => {
+      const { links = [], tone = "gone" } = now.cards.get(card.id) ?? {};
+      const type = now.cards.has(card.id) && tone === "gone" ? "stale" : "request";
+      const holds = links.some(isHold)
+        ? links.filter(isHold)
+        : card.links.filter(isHold).map(({ to }): Link => ({ type, to }));
+      return { ...card, tone, links: [...card.links.filter((link) => !isHold(link)), ...holds] };
+    }),
+  );
 }
 
 interface ScreenProps {
@@ -30,9 +45,10 @@ interface ScreenProps {
 
 /** A reel's state after one beat, with what the shot has changed so far marked. */
 export function Screen({ reel, shot, beat, metrics, isWhole }: ScreenProps): JSX.Element {
-  const layout = useMemo(() => trimmed(layoutOf(castOf(reel), metrics)), [reel, metrics]);
+  const cast = useMemo(() => castOf(reel), [reel]);
   const changesIn = (from: number): Card[] => reel.beats.slice(from, beat + 1).flatMap(({ changed }) => changed);
   const graph = new Graph(new Map(changesIn(0).map((card) => [card.id, card])).values());
+  const layout = trimmed(layoutOf(seated(cast, graph), metrics));
   const touched = changesIn(shot.start + 1).map(({ id }) => id);
   const draw = (card: Card | undefined, box?: Record<string, string>): JSX.Element | undefined =>
     card && (

@@ -6,14 +6,15 @@ import { Legend } from "../board/wires.js";
 import { Lines, Loading, Notice } from "../notices.js";
 import { amendRoute, linkTo, type Params } from "../route.js";
 import { Narration, StepList } from "./narration.js";
-import { Screen } from "./screen.js";
-import { usePlayer } from "./use-player.js";
+import { castOf, Screen } from "./screen.js";
+import { indexOfStep, usePlayer } from "./use-player.js";
 
 const TOURS = {
   retention: "Claim retention",
   reservation: "Reserving a volume",
   "first-consumer": "From claim to running pod",
   "dead-node": "A dead node",
+  trash: "Back from the trash",
 };
 const UNHEADED = { ...ROOMY, headingHeight: 0 };
 
@@ -61,20 +62,27 @@ function Tour({ film, params }: { film: Film; params: Params }): JSX.Element {
           ))}
         </div>
       )}
-      <Legend />
+      <Legend cards={screens.flatMap(({ reel }) => castOf(reel))} />
     </div>
   );
 }
 
-function PolicySwitch({ policy }: { policy: string }): JSX.Element {
+/** It marks the policy that is on the screen, which in a step of contrast is not the tour's own. */
+function PolicySwitch({ chosen, shown }: { chosen: string; shown: string }): JSX.Element {
+  const swap = (): void => amendRoute({ policy: chosen === "Delete" ? "Retain" : "Delete" });
   return (
     <fieldset class="switch">
-      <legend>Volumes' reclaim policy</legend>
+      <legend>Reclaim policy</legend>
       {["Delete", "Retain"].map((each) => (
-        <label key={each}>
-          <input type="radio" name="policy" checked={each === policy} onChange={() => amendRoute({ policy: each })} />
+        <button
+          key={each}
+          type="button"
+          class="button"
+          aria-pressed={each === shown}
+          onClick={() => each === shown || swap()}
+        >
           {each}
-        </label>
+        </button>
       ))}
     </fieldset>
   );
@@ -83,6 +91,7 @@ function PolicySwitch({ policy }: { policy: string }): JSX.Element {
 export function ToursView({ params }: { params: Params }): JSX.Element {
   const { tour = "retention", policy = "Delete" } = params;
   const { answer: film, error } = useAnswer<Film>(addressOf("tour", { tour, policy }));
+  const shown = film?.steps[indexOfStep(film, params.step)]?.policy;
   return (
     <main>
       <h1 class="unseen">{film?.title ?? "Tours"}</h1>
@@ -94,7 +103,7 @@ export function ToursView({ params }: { params: Params }): JSX.Element {
             </a>
           ))}
         </nav>
-        {tour === "retention" && <PolicySwitch policy={policy} />}
+        {shown && <PolicySwitch chosen={policy} shown={shown} />}
       </div>
       {film && <Tour key={tour} film={film} params={params} />}
       {error && (

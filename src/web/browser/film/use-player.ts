@@ -19,10 +19,16 @@ const LONGEST_STEP_MS = 3000;
 const SHORTEST_READ_MS = 1200;
 const READ_MS_PER_LETTER = 22;
 
-/** Moves through a film. The step is kept in the address, counted from 1. */
-export function usePlayer({ steps }: Film, asked: string | undefined, startsPlaying = false): Player {
+/** The step is kept in the address, counted from 1. */
+export function indexOfStep({ steps }: Film, asked: string | undefined): number {
+  return Math.min(Math.max(Math.trunc(Number(asked)) - 1 || 0, 0), steps.length - 1);
+}
+
+/** Moves through a film. */
+export function usePlayer(film: Film, asked: string | undefined, startsPlaying = false): Player {
+  const { steps } = film;
   const last = steps.length - 1;
-  const index = Math.min(Math.max(Math.trunc(Number(asked)) - 1 || 0, 0), last);
+  const index = indexOfStep(film, asked);
   const step = steps[index] as Step;
   const isStill = matchMedia("(prefers-reduced-motion: reduce)").matches;
   const [isPlaying, setPlaying] = useState(startsPlaying && !isStill);

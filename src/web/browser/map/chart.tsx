@@ -14,10 +14,11 @@ const MANY_NODES = 12;
 
 /** The nodes and the board, as cards that can be selected. The board is one stop for Tab, and arrows move within it. */
 export function Chart({ picture, layout, params }: { picture: Picture; layout: Layout; params: Params }): JSX.Element {
-  const { cards, graph } = picture;
+  const { graph, overview } = picture;
+  const { cards } = graph;
   const selected = cards.get(params.object ?? "");
-  const lit = useMemo(() => selected && relatedTo(selected, picture), [selected, picture]);
-  const nodes = useMemo(() => nodesAmong(cards.values(), picture.overview.unread), [picture]);
+  const lit = useMemo(() => selected && relatedTo(selected, picture), [selected, graph, overview.revision]);
+  const nodes = useMemo(() => nodesAmong(cards.values(), overview), [graph, overview.revision]);
   const [cursor, setCursor] = useState(selected?.id);
   const wantsFocus = useRef(false);
   useLayoutEffect(() => {

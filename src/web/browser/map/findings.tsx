@@ -1,14 +1,35 @@
 import type { JSX } from "preact";
-import type { Finding } from "../../../doctor/finding.js";
 import { counted, idFor, shortened } from "../../map/names.js";
-import type { Overview } from "../../shapes.js";
+import type { Lists, RepairStep, ShownFinding } from "../../shapes.js";
+import { Command } from "../copy.js";
 import { Icon } from "../icons.js";
-import { linkTo } from "../route.js";
+import { linkToObject } from "../route.js";
 import { Panel } from "./panel.js";
 
 const TONES = { critical: "bad", warning: "waiting", info: "idle" } as const;
 
-export function FindingNote({ finding }: { finding: Finding }): JSX.Element {
+function Repair({ steps }: { steps: RepairStep[] }): JSX.Element {
+  return (
+    <ol class="repair">
+      {steps.map(({ comment, commands, destroys }, index) => (
+        <li key={comment + commands} class={destroys ? "destroying" : ""}>
+          {destroys && (
+            <span class="status" data-tone="bad">
+              <Icon name="destroys" />
+              This step can destroy data
+            </span>
+          )}
+          <p>{comment}</p>
+          {commands && (
+            <Command text={commands} purpose={`step ${index + 1}${destroys ? ", which can destroy data" : ""}`} />
+          )}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+export function FindingNote({ finding }: { finding: ShownFinding }): JSX.Element {
   const { severity, code, object, cause, data, evidence, repair } = finding;
   return (
     <article class="note" data-tone={TONES[severity]}>
@@ -20,7 +41,7 @@ export function FindingNote({ finding }: { finding: Finding }): JSX.Element {
         <code>{code}</code>
       </p>
       <p>
-        <a href={linkTo("map", { object: idFor(object) })}>
+        <a href={linkToObject(idFor(object))}>
           {object.kind} {shortened(object.name)}
         </a>
         {object.namespace && <span class="muted"> in {object.namespace}</span>}
@@ -36,13 +57,13 @@ export function FindingNote({ finding }: { finding: Finding }): JSX.Element {
             <li key={fact}>{fact}</li>
           ))}
         </ul>
-        <pre>{repair.join("\n\n")}</pre>
+        <Repair steps={repair} />
       </details>
     </article>
   );
 }
 
-export function FindingsPanel({ overview: { findings, findingCount } }: { overview: Overview }): JSX.Element {
+export function FindingsPanel({ lists: { findings, findingCount } }: { lists: Lists }): JSX.Element {
   return (
     <Panel kicker="Doctor" title={counted(findingCount, "finding")}>
       <div class="panel-body">

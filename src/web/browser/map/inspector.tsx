@@ -4,6 +4,7 @@ import type { Card, Detail } from "../../shapes.js";
 import { addressOf, useAnswer } from "../api.js";
 import { Status } from "../board/card-face.js";
 import { relationsOf } from "../board/link-words.js";
+import { Icon } from "../icons.js";
 import { Lines, Loading, Notice } from "../notices.js";
 import { amendRoute } from "../route.js";
 import type { Picture } from "../use-cluster.js";
@@ -15,8 +16,8 @@ import { Panel } from "./panel.js";
 const MOST_RELATIONS = 12;
 const TABS = { story: "Story", events: "Events", yaml: "YAML" };
 
-function Relations({ card, picture: { graph, cards } }: { card: Card; picture: Picture }): JSX.Element | null {
-  const node = cards.get(`Node/${card.node}`);
+function Relations({ card, picture: { graph } }: { card: Card; picture: Picture }): JSX.Element | null {
+  const node = graph.cards.get(`Node/${card.node}`);
   const relations = [...(node ? [{ words: "on", card: node }] : []), ...relationsOf(card.id, graph)];
   return relations.length === 0 ? null : (
     <section>
@@ -32,6 +33,20 @@ function Relations({ card, picture: { graph, cards } }: { card: Card; picture: P
         ))}
         {relations.length > MOST_RELATIONS && <li class="muted">and {relations.length - MOST_RELATIONS} more</li>}
       </ul>
+    </section>
+  );
+}
+
+function Safety({ tone, headline, lines }: NonNullable<Detail["safety"]>): JSX.Element {
+  return (
+    <section class="note safety" data-tone={tone} aria-label="Is the data safe?">
+      <h3>
+        <Icon name={tone} />
+        {shortened(headline)}
+      </h3>
+      {lines.map((line) => (
+        <p key={line}>{shortened(line)}</p>
+      ))}
     </section>
   );
 }
@@ -81,15 +96,22 @@ export function Inspector({
   picture: Picture;
   tab?: string;
 }): JSX.Element {
-  const card = picture.cards.get(id);
-  const { answer: detail, error } = useAnswer<Detail>(addressOf("object", { object: card?.standsFor ?? id }), picture);
+  const card = picture.graph.cards.get(id);
+  const { answer: detail, error } = useAnswer<Detail>(
+    addressOf("object", { object: card?.standsFor ?? id }),
+    picture.overview.revision,
+  );
   const tab = Object.hasOwn(TABS, asked) ? asked : "story";
   const [kind = "", ...key] = id.split("/");
-  const kicker = [card?.kind ?? kind, card?.namespace, card?.standsFor && "told by its volume"]
+  const kicker = [
+    card?.kind ?? kind,
+    card?.type === "application" ? key.at(-2) : card?.namespace,
+    card?.standsFor && "told by its volume",
+  ]
     .filter(Boolean)
     .join(" · ");
   return (
-    <Panel kicker={kicker} title={card?.name ?? key.join("/")}>
+    <Panel subject={id} kicker={kicker} title={card?.name ?? key.join("/")}>
       <div class="tabs">
         {Object.entries(TABS).map(([name, title]) => (
           <button key={name} type="button" aria-pressed={name === tab} onClick={() => amendRoute({ tab: name })}>
@@ -109,6 +131,7 @@ export function Inspector({
         {!error && !detail && <Loading>Reading…</Loading>}
         {detail && tab === "story" && (
           <>
+            {detail.safety && <Safety {...detail.safety} />}
             {detail.findings.map((finding) => (
               <FindingNote key={finding.code + idFor(finding.object)} finding={finding} />
             ))}

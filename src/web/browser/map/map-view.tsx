@@ -3,15 +3,15 @@ import { useMemo } from "preact/hooks";
 import { counted } from "../../map/names.js";
 import { layoutOf, ROOMY } from "../board/layout.js";
 import { Legend } from "../board/wires.js";
-import { Banner, Loading, Notice } from "../notices.js";
-import { linkTo, type Params } from "../route.js";
+import { Awaited, Gaps } from "../freshness.js";
+import { Notice } from "../notices.js";
+import { amendRoute, linkTo, type Params } from "../route.js";
 import type { Connection, Picture } from "../use-cluster.js";
 import { Chart } from "./chart.js";
 import { filtered } from "./filter.js";
-import { FindingsPanel } from "./findings.js";
 import { Inspector } from "./inspector.js";
+import { ListPanel, useLists } from "./list-panel.js";
 import { Toolbar } from "./toolbar.js";
-import { TrashPanel } from "./trash.js";
 
 function Emptiness({ isFiltered }: { isFiltered: boolean }): JSX.Element {
   return isFiltered ? (
@@ -28,33 +28,45 @@ function Emptiness({ isFiltered }: { isFiltered: boolean }): JSX.Element {
 
 function LoadedMap({ picture, trouble, params }: { picture: Picture; trouble?: string; params: Params }): JSX.Element {
   const { graph, overview } = picture;
-  const only = useMemo(() => filtered(picture, params), [picture, params.namespace, params.search, params.only]);
+  const { namespace, search, only: withFindings, object } = params;
+  const lists = useLists(overview, params);
+  const only = useMemo(
+    () => filtered(picture, params),
+    [overview.revision, graph, namespace, search, withFindings, object],
+  );
   const layout = useMemo(() => layoutOf(graph, ROOMY, only), [graph, only]);
   const tally = useMemo(() => {
     const shown = [...graph.cards.values()].filter(({ id, tone }) => layout.places.has(id) && tone !== "gone");
     return ["claim", "disk"]
       .map((type) => counted(shown.filter((card) => card.type === type).length, type))
       .join(" · ");
-  }, [graph, layout]);
-  const stale = trouble ?? (overview.state === "unreachable" && "The cluster does not answer.");
+  }, [layout]);
+  const legend = useMemo(() => <Legend cards={[...graph.cards.values()]} />, [graph]);
   return (
     <>
-      <Toolbar picture={picture} params={params} tally={tally} />
-      {stale && <Banner>{stale} The map shows the last state that was seen.</Banner>}
-      {overview.unread.length > 0 && (
-        <Banner>The map may be incomplete: these were not read in full: {overview.unread.join(", ")}.</Banner>
-      )}
+      <Toolbar overview={overview} lists={lists} params={params} hint="Name, phase or node">
+        <label class="check">
+          <input
+            type="checkbox"
+            checked={Boolean(withFindings)}
+            onChange={({ currentTarget }) => amendRoute({ only: currentTarget.checked ? "findings" : undefined })}
+          />
+          With findings
+        </label>
+        <span class="tally" role="status">
+          {tally}
+        </span>
+      </Toolbar>
+      <Gaps picture={picture} trouble={trouble} />
       <div class="split">
         <div class="chart">
           <Chart picture={picture} layout={layout} params={params} />
-          {layout.rows.length === 0 ? <Emptiness isFiltered={only !== undefined} /> : <Legend />}
+          {layout.rows.length === 0 ? <Emptiness isFiltered={only !== undefined} /> : legend}
         </div>
-        {params.object ? (
-          <Inspector id={params.object} picture={picture} tab={params.tab} />
-        ) : params.trash ? (
-          <TrashPanel overview={overview} />
+        {object ? (
+          <Inspector id={object} picture={picture} tab={params.tab} />
         ) : (
-          params.findings && <FindingsPanel overview={overview} />
+          <ListPanel lists={lists} params={params} />
         )}
       </div>
     </>
@@ -65,15 +77,11 @@ export function MapView({ picture, trouble, params }: Connection & { params: Par
   return (
     <main>
       <h1 class="unseen">Map of the cluster's storage</h1>
-      {picture && <LoadedMap picture={picture} trouble={trouble} params={params} />}
-      {!picture &&
-        (trouble ? (
-          <Notice title="Disconnected" failed>
-            {trouble}
-          </Notice>
-        ) : (
-          <Loading>Reading the cluster…</Loading>
-        ))}
+      {picture?.hasCards ? (
+        <LoadedMap picture={picture} trouble={trouble} params={params} />
+      ) : (
+        <Awaited trouble={trouble} />
+      )}
     </main>
   );
 }

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Icon } from "../icons.js";
 import { amendRoute } from "../route.js";
 
@@ -14,12 +14,20 @@ function close(): void {
 export function Panel({
   kicker,
   title,
+  subject,
   children,
 }: {
   kicker: string;
   title: string;
+  /** The panel takes the focus when it opens, and again whenever this changes. */
+  subject?: string;
   children: ComponentChildren;
 }): JSX.Element {
+  const heading = useRef<HTMLHeadingElement>(null);
+  useLayoutEffect(() => {
+    // Not from someone who is typing a search, or choosing a namespace.
+    if (!document.activeElement?.matches("input, select")) heading.current?.focus({ preventScroll: true });
+  }, [subject]);
   useEffect(() => {
     const onKey = ({ key }: KeyboardEvent): unknown => key === "Escape" && close();
     addEventListener("keydown", onKey);
@@ -30,7 +38,9 @@ export function Panel({
       <div class="panel-head">
         <div>
           <p class="kicker">{kicker}</p>
-          <h2>{title}</h2>
+          <h2 ref={heading} tabIndex={-1}>
+            {title}
+          </h2>
         </div>
         <button type="button" class="button quiet" aria-label="Close" onClick={close}>
           <Icon name="gone" />

@@ -1,17 +1,64 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import { counted } from "../../map/names.js";
+import type { Lists, Overview } from "../../shapes.js";
 import { Icon } from "../icons.js";
 import { amendRoute, type Params } from "../route.js";
-import type { Picture } from "../use-cluster.js";
 
-export function Toolbar({ picture, params, tally }: { picture: Picture; params: Params; tally: string }): JSX.Element {
-  const { graph, overview } = picture;
+interface ToolbarProps {
+  overview: Overview;
+  lists: Lists | undefined;
+  params: Params;
+  /** What the search looks in. */
+  hint: string;
+  children?: ComponentChildren;
+}
+
+function ListButtons({
+  lists: { findings, findingCount, trashCount },
+  params,
+}: {
+  lists: Lists;
+  params: Params;
+}): JSX.Element {
+  const tone = (findings[0]?.severity ?? "info") === "info" ? "idle" : "bad";
+  const opening = (name: "trash" | "findings") => ({
+    "aria-expanded": Boolean(params[name]),
+    onClick: () =>
+      amendRoute({
+        trash: undefined,
+        findings: undefined,
+        object: undefined,
+        [name]: params[name] ? undefined : "open",
+      }),
+  });
+  return (
+    <span class="list-buttons">
+      {(trashCount > 0 || params.trash) && (
+        <button type="button" class="button" {...opening("trash")}>
+          <Icon name="destroys" />
+          {trashCount} in the trash
+        </button>
+      )}
+      <button type="button" class="button" {...opening("findings")}>
+        <span data-tone={tone} class="status">
+          <Icon name={tone} />
+        </span>
+        {findingCount === 0 ? "No findings" : counted(findingCount, "finding")}
+      </button>
+    </span>
+  );
+}
+
+export function Toolbar({ overview: { namespaces }, lists, params, hint, children }: ToolbarProps): JSX.Element {
   const search = useRef<HTMLInputElement>(null);
-  const options = useMemo(() => {
-    const names = new Set([...Array.from(graph.cards.values(), ({ namespace }) => namespace), params.namespace]);
-    return [...names].flatMap((name) => (name ? <option key={name}>{name}</option> : []));
-  }, [graph, params.namespace]);
+  const options = useMemo(
+    () =>
+      [...new Set([...namespaces, params.namespace])].flatMap((name) =>
+        name ? <option key={name}>{name}</option> : [],
+      ),
+    [namespaces.join(), params.namespace],
+  );
   useEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
       if (event.key !== "/" || event.target === search.current) return;
@@ -21,8 +68,6 @@ export function Toolbar({ picture, params, tally }: { picture: Picture; params: 
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);
   }, []);
-  const gravest = overview.findings[0]?.severity ?? "info";
-  const tone = ({ critical: "bad", warning: "bad", info: "idle" } as const)[gravest];
   return (
     <div class="toolbar">
       <label class="search">
@@ -31,7 +76,7 @@ export function Toolbar({ picture, params, tally }: { picture: Picture; params: 
           ref={search}
           type="search"
           aria-label="Search"
-          placeholder="Name, phase or node"
+          placeholder={hint}
           value={params.search ?? ""}
           onInput={({ currentTarget }) => amendRoute({ search: currentTarget.value })}
         />
@@ -44,42 +89,8 @@ export function Toolbar({ picture, params, tally }: { picture: Picture; params: 
         <option value="">All namespaces</option>
         {options}
       </select>
-      <label class="check">
-        <input
-          type="checkbox"
-          checked={Boolean(params.only)}
-          onChange={({ currentTarget }) => amendRoute({ only: currentTarget.checked ? "findings" : undefined })}
-        />
-        With findings
-      </label>
-      <span class="tally" role="status">
-        {tally}
-      </span>
-      {(overview.trashCount > 0 || params.trash) && (
-        <button
-          type="button"
-          class="button"
-          aria-expanded={Boolean(params.trash)}
-          onClick={() =>
-            amendRoute({ trash: params.trash ? undefined : "open", findings: undefined, object: undefined })
-          }
-        >
-          {overview.trashCount} in the trash
-        </button>
-      )}
-      <button
-        type="button"
-        class="button"
-        aria-expanded={Boolean(params.findings)}
-        onClick={() =>
-          amendRoute({ findings: params.findings ? undefined : "open", trash: undefined, object: undefined })
-        }
-      >
-        <span data-tone={tone} class="status">
-          <Icon name={tone} />
-        </span>
-        {overview.findingCount === 0 ? "No findings" : counted(overview.findingCount, "finding")}
-      </button>
+      {children}
+      {lists && <ListButtons lists={lists} params={params} />}
     </div>
   );
 }

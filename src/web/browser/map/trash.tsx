@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { counted, idFor, shortened } from "../../map/names.js";
-import type { Overview, Trashed } from "../../shapes.js";
-import { linkTo } from "../route.js";
+import type { Lists, Trashed } from "../../shapes.js";
+import { Command } from "../copy.js";
+import { linkToObject } from "../route.js";
 import { Panel } from "./panel.js";
 
 function TrashNote({ item: { kind, name, from, capacity, end, undo } }: { item: Trashed }): JSX.Element {
@@ -12,14 +13,14 @@ function TrashNote({ item: { kind, name, from, capacity, end, undo } }: { item: 
         <span class="muted">{capacity ?? "snapshot"}</span>
       </p>
       <p>
-        <a href={linkTo("map", { object: idFor({ kind, name }) })}>{shortened(name)}</a> is in the trash {end}.
+        <a href={linkToObject(idFor({ kind, name }))}>{shortened(name)}</a> is in the trash {end}.
       </p>
-      {undo && <pre>{undo}</pre>}
+      {undo && <Command text={undo} purpose={`the command that brings back ${from}`} />}
     </article>
   );
 }
 
-export function TrashPanel({ overview: { trash, trashCount } }: { overview: Overview }): JSX.Element {
+export function TrashPanel({ lists: { trash, trashCount } }: { lists: Lists }): JSX.Element {
   return (
     <Panel kicker="Trash" title={counted(trashCount, "item")}>
       <div class="panel-body">
