@@ -4,8 +4,11 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { RemoteCluster } from "../src/remote/remote-cluster.js";
+import { errorsShownOf } from "../src/web/discretion.js";
 import { stowageUi } from "../tools/browser.js";
 import { CAPTURES, capture, capturePath } from "./support/captures.js";
+import { savedEstate } from "./support/estate.js";
+import { frontOf } from "./support/front.js";
 import { run, scratchFolder, stowageUp } from "./support/processes.js";
 
 const SHOP = capturePath("healthy-shop");
@@ -113,6 +116,8 @@ test("no secret reaches the page or an exported plan", async () => {
   const answers = await Promise.all([
     ...objects.map((object) => ask("object", { object })),
     ask("what-if", { object: "Namespace/shop", do: "delete" }),
+    ask("lists"),
+    ask("data"),
   ]);
   expect(answers.filter(({ ok }) => !ok)).toHaveLength(2);
   const command = ["kubectl", "set", "env", "sts/cache", `PASSWORD=${secret}!`, "-n", "shop"];
@@ -147,7 +152,7 @@ test.each([
     "-n",
     "shop",
   ]);
-  const { command, ...planned } = JSON.parse(plan.stdout);
+  const { command, ...planned } = JSON.parse(plan.stdout.replaceAll("the command", "someone"));
   expect(preview).toEqual(planned);
   expect(preview.volumes.map((volume) => volume.fate)).toEqual([fate, fate]);
 });
@@ -158,7 +163,8 @@ test("the map and a what-if say that attachments were not read, and not that the
   );
   const statusesOf = (cards) => [...new Set(cards.filter(({ type }) => type === "disk").map(({ status }) => status))];
   const { changed, overview } = await map();
-  expect([statusesOf(changed), overview.unread]).toEqual([["Attachment not read"], ["volumeattachments"]]);
+  expect(statusesOf(changed)).toEqual(["Attachment not read"]);
+  expect(overview).toMatchObject({ unread: [], seesAttachments: false });
   const { reels } = await whatIf({ object: "StatefulSet/shop/cache", do: "delete" });
   expect(statusesOf(reels[0].beats.flatMap((beat) => beat.changed))).toEqual(["Attachment not read", "Destroyed"]);
 });
@@ -196,6 +202,71 @@ test("losing a node never calls a disk safe that only this node can reach", asyn
   const { preview, steps } = await (await serve(await saved(items))).whatIf({ object: "Node/node-1", do: "lose" });
   expect(preview.volumes).toMatchObject([{ claim: "shop/data-postgres-0", fate: "unknown" }]);
   expect(steps.map(({ title }) => title)).toContain("Pod postgres-0 is Terminating");
+});
+
+test("the first screen lists what `stowage inventory` does, in its order", async () => {
+  const file = await savedEstate();
+  const { pieces } = await (await (await serve(file)).ask("data")).json();
+  const { items } = JSON.parse((await run("stowage", ["inventory", "--from", file, "-o", "json"])).stdout);
+  expect(new Set(items.map(({ status }) => status)).size).toBeGreaterThan(1);
+  expect(pieces.map(({ status, wayBack, destroyedBy }) => [status, wayBack.takenAt, destroyedBy[0]])).toEqual(
+    items.map(({ status, wayBack, destroyedBy }) => [status, wayBack?.takenAt, destroyedBy.action]),
+  );
+});
+
+test("a chain starts at the Flux resource that the labels name, and not at its namesake", async () => {
+  const items = capture("healthy-shop");
+  const set = items.find(({ kind, metadata }) => kind === "StatefulSet" && metadata.name === "cache");
+  set.metadata.labels = { "helm.toolkit.fluxcd.io/name": "cache", "helm.toolkit.fluxcd.io/namespace": "live" };
+  const releases = ["trial", "live"].map((namespace) => ({
+    apiVersion: "helm.toolkit.fluxcd.io/v2",
+    kind: "HelmRelease",
+    metadata: { name: "cache", namespace, uid: namespace },
+  }));
+  const { changed } = await (await serve(await saved([...items, ...releases]))).map();
+  expect(changed.filter(({ type }) => type === "application")).toMatchObject([
+    { id: "HelmRelease.helm.toolkit.fluxcd.io/live/cache", namespace: "shop" },
+  ]);
+});
+
+test.for([
+  ['Error from server (NotFound): secrets "login" not found', 'Error from server (NotFound): secrets "login" not found'],
+  ['The Pod "db" is invalid: spec.x: Invalid value: "hunter2": no', 'The Pod "db" is invalid: spec.x: Invalid value: "…": no'],
+  ['error: cannot patch: {"data":{"a":"b" not found, "key":"hunter2"}}', "error: cannot patch: {…}"],
+  ["Error: open hunter3: no such file", "Error: open …: no such file"],
+  ["Error: hunter4 is too short", "Error: … is too short"],
+  ["password: hunter2", undefined],
+])("an exported plan tells of %s", ([line, shown]) => {
+  expect(errorsShownOf(line, ["--password", "hunter3", "--set", "a=b,pw=hunter4"])).toEqual(shown ? [shown] : []);
+});
+
+test("a what-if on a live cluster lists no storage again, and sees what has changed since the last", async () => {
+  const folder = await scratchFolder();
+  const { kubectl } = await stowageUp(folder, "--memory", "--from", "examples/notes.yaml");
+  await kubectl("rollout", "status", "sts/notes");
+  const front = await frontOf(join(folder, "kubeconfig"), onTestFinished);
+  const { whatIf } = await serve(front.kubeconfig, "--kubeconfig");
+  const preview = async () => (await whatIf({ object: "PersistentVolumeClaim/default/data-notes-0", do: "delete" })).preview;
+  front.requests.length = 0;
+  const [{ name, fate }] = (await preview()).volumes;
+  expect(fate).toBe("doomed");
+  const lists = front.requests.filter(({ path, query }) => !query.watch && /v1\/(persistentvolume\w*|pods|volumeattachments)$/.test(path));
+  expect(lists).toEqual([]);
+
+  await kubectl("patch", "pv", name, "-p", '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}');
+  await expect.poll(async () => (await preview()).volumes[0].fate, { timeout: 60_000 }).not.toBe("doomed");
+  // No watch follows this kind.
+  await kubectl("create", "configmap", "owner");
+  const uid = await kubectl("get", "configmap", "owner", "-o", "jsonpath={.metadata.uid}");
+  const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "owner", uid }];
+  await kubectl("patch", "pvc", "data-notes-0", "-p", JSON.stringify({ metadata: { ownerReferences } }));
+  const asksFor = async () => {
+    front.requests.length = 0;
+    await preview();
+    return front.requests.some(({ path }) => path.includes("/default/configmaps"));
+  };
+  await expect.poll(asksFor, { timeout: 60_000 }).toBe(true);
+  expect(await asksFor()).toBe(true);
 });
 
 test("a user confined to one namespace sees it, is told what is missing, and only ever reads", async () => {

@@ -9,7 +9,8 @@ import { Claims, Deployments, Namespaces, Snapshots, StorageClasses, Volumes } f
 import { render } from "../src/metrics/render.js";
 import { trashFamilies } from "../src/metrics/trash.js";
 import { assess } from "../src/verdict/assess.js";
-import { Feed } from "../src/web/feed.js";
+import { listsOf } from "../src/web/lists.js";
+import { Moment } from "../src/web/moment.js";
 import { listedFrom } from "./support/inventories.js";
 import {
   barePodSpec,
@@ -139,9 +140,7 @@ test("doctor, explain, the metrics and the page tell of a disk in the trash", as
   expect(await story()).toContain(danger);
   expect(diagnose(await read())).toMatchObject([{ code: "volume-in-trash", severity: "info", data: danger }]);
   expect(await render(trashFamilies((await read()).view))).toMatch(/^stowage_trash_bytes 1073741824$/m);
-  const stop = new AbortController();
-  const { value } = await new Feed([]).updates({ name: "test", current: read }, stop.signal).next();
-  expect(value.overview.trash).toMatchObject([
+  expect(listsOf(new Moment(await read()), undefined, { aim: [], reading: [] }).trash).toMatchObject([
     { from: "default/data", end: `until ${until}`, undo: "stowage undo pvc/data -n default" },
   ]);
 

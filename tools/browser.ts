@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { type Browser, chromium } from "playwright-core";
-import { CHROMIUM, PROGRAMS_FOLDER, provide } from "./programs.js";
+import { type Browser, chromium, firefox } from "playwright-core";
+import { CHROMIUM, FIREFOX, PROGRAMS_FOLDER, provide } from "./programs.js";
 
 /** The browser in $CHROMIUM or on the PATH. For root, Debian's is installed if there is none. */
 export function findBrowser(): string {
@@ -16,11 +16,16 @@ export function launchBrowser(): Promise<Browser> {
   return chromium.launch({ executablePath: findBrowser(), args: ["--disable-gpu", "--disable-quic"] });
 }
 
+/** A stock Firefox, which is driven over WebDriver BiDi. */
+export function launchFirefox(): Promise<Browser> {
+  return firefox.launch({ channel: "moz-firefox", executablePath: join(PROGRAMS_FOLDER, FIREFOX.name) });
+}
+
 /** Starts the built `stowage ui`, and gives the address on its first line. */
-export async function stowageUi(...flags: string[]): Promise<{ address: string; stop(): void }> {
+export async function stowageUi(...flags: string[]): Promise<{ address: string; pid?: number; stop(): void }> {
   const words = [join(import.meta.dirname, "../dist/stowage.js"), "ui", ...flags];
   const child = spawn(process.execPath, words, { stdio: ["ignore", "pipe", "inherit"] });
   const ended = once(child, "exit").then(() => Promise.reject(new Error("stowage ui ended")));
   const [output] = await Promise.race([once(child.stdout, "data"), ended]);
-  return { address: String(output).split("\n")[0] ?? "", stop: () => void child.kill() };
+  return { address: String(output).split("\n")[0] ?? "", pid: child.pid, stop: () => void child.kill() };
 }

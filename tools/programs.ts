@@ -195,6 +195,14 @@ export const CHROMIUM: Program = {
   apt: "chromium",
 };
 
+export const FIREFOX: Program = {
+  name: "firefox-esr",
+  wanted: "Firefox ESR",
+  versionArguments: ["--version"],
+  version: /^Mozilla Firefox \d/m,
+  apt: "firefox-esr",
+};
+
 function output(file: string, words: string[]): string {
   const { stdout, stderr } = spawnSync(file, words, { encoding: "utf8", timeout: 20_000 });
   return `${stdout ?? ""}${stderr ?? ""}`;

@@ -49,6 +49,12 @@ export async function stocktakingOf(inventory: Inventory, namespace: string | un
   return { totals, doubts, pieces: [...all.filter(({ danger }) => danger), ...all.filter(({ danger }) => !danger)] };
 }
 
+/** A way back counts however old it is, so good news never comes without its age. */
+function oldestIn(pieces: Piece[]): string {
+  const times = pieces.flatMap(({ wayBack }) => wayBack.takenAt ?? []).sort();
+  return times[0] ? `, ${times.length > 1 ? "at worst " : ""}${ageInWords(Date.now() - Date.parse(times[0]))} old` : "";
+}
+
 /** Good news only if nothing is in danger, in doubt or without a way back. */
 function answerOf({ pieces, doubts }: Stocktaking): Answer {
   const count = (test: (piece: Piece) => unknown): number => pieces.filter(test).length;
@@ -62,12 +68,7 @@ function answerOf({ pieces, doubts }: Stocktaking): Answer {
   if (unsure > 0) return { tone: "unknown", headline: `Cannot tell, for ${outOfAll(unsure)}` };
   if (doubts.length > 0) return { tone: "unknown", headline: "Cannot tell: there may be data that was not read" };
   if (pieces.length === 0) return { tone: "idle", headline: "No claim or volume holds data" };
-  const oldestMs = pieces.reduce(
-    (least, { wayBack }) => Math.min(least, Date.parse(wayBack.takenAt ?? "") || least),
-    Number.POSITIVE_INFINITY,
-  );
-  const oldest = Number.isFinite(oldestMs) ? `, the oldest of them ${ageInWords(Date.now() - oldestMs)} old` : "";
-  return { tone: "good", headline: `Nothing is in danger, and all that needs a way back has one${oldest}` };
+  return { tone: "good", headline: `Nothing is in danger, and all that needs a way back has one${oldestIn(pieces)}` };
 }
 
 export function sheetOf(stock: Stocktaking, search = "", most: number): DataSheet {
@@ -125,5 +126,5 @@ export function safetyAmong(pieces: Piece[], safety: Safety): Detail["safety"] {
     return { tone: "waiting", headline: `Not in danger now, but ${only ? "it" : "some"} has no way back.`, lines };
   if (has("cannot-tell"))
     return { tone: "unknown", headline: "Not in danger now. Whether it has a way back cannot be told.", lines };
-  return { tone: "good", headline: `Not in danger, and it ${has("ok") ? "has a" : "needs no"} way back.`, lines };
+  return { tone: "good", headline: `Not in danger, and it ${has("ok") ? "has a" : "needs no"} way back${oldestIn(pieces)}.`, lines };
 }

@@ -1,21 +1,16 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { expect, onTestFinished, test } from "vitest";
-import { stowageUi } from "../../tools/browser.js";
+import { expect, test } from "vitest";
 import { capture, capturePath } from "../support/captures.js";
-import { run, scratchFolder, stowageUp } from "../support/processes.js";
-import { card, expectAccessible, press, statuses, visit } from "./visitor.js";
+import { run, scratchFolder } from "../support/processes.js";
+import { card, expectAccessible, press, running, statuses, visit, visitUi } from "./visitor.js";
 
-async function mapOf(file, route = "", options = {}) {
-  const { address, stop } = await stowageUi("--from", file);
-  onTestFinished(stop);
-  return visit(address + route, options);
-}
+const mapOf = (file, route = "#/map", options = {}) => visitUi(["--from", file], route, options);
 
 test("the map follows kubectl, a what-if changes nothing, and the page tells when the cluster stops", async () => {
-  const { banner, kubectl, stop } = await stowageUp(await scratchFolder(), "--memory");
-  const page = await visit(/Web page +(\S+)/.exec(banner)[1]);
+  const { address, kubectl, stop } = await running(await scratchFolder(), "--memory");
+  const page = await visit(`${address}#/map`);
   await page.getByText("No claims or volumes to show").waitFor();
   await kubectl("apply", "-f", "examples/notes.yaml");
   await kubectl("scale", "sts", "notes", "--replicas", "4");
@@ -33,20 +28,8 @@ test("the map follows kubectl, a what-if changes nothing, and the page tells whe
 
   await page.goBack();
   expect(await stop("SIGINT")).toBe(0);
-  await page.getByText("The map shows the last state that was seen").waitFor();
+  await page.getByText("This is the last state that was seen").waitFor();
   await expectAccessible(page);
-});
-
-test("stowage ui says when its cluster stops answering", async () => {
-  const folder = await scratchFolder();
-  const cluster = await stowageUp(folder, "--memory", "--from", "examples/notes.yaml");
-  const { address, stop } = await stowageUi("--kubeconfig", join(folder, "kubeconfig"));
-  onTestFinished(stop);
-  const page = await visit(address);
-  await card(page, "StatefulSet/default/notes").waitFor();
-  await cluster.stop("SIGKILL");
-  await page.getByText("The cluster does not answer").waitFor();
-  expect(await card(page, "StatefulSet/default/notes").count()).toBe(1);
 });
 
 test("a what-if plays the chain of causes, and ends on each disk's fate", async () => {

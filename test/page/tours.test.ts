@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { stowageUi } from "../../tools/browser.js";
 import { capturePath } from "../support/captures.js";
-import { card, expectAccessible, press, statuses, visit } from "./visitor.js";
+import { besides, card, expectAccessible, press, statuses, visit } from "./visitor.js";
 
 let ui: Awaited<ReturnType<typeof stowageUi>>;
 beforeAll(async () => {
@@ -56,9 +56,15 @@ test("claim retention, under each reclaim policy", async () => {
     deletedUnder.Delete,
     deletedUnder.Retain,
   ]);
+  const marked = () => page.locator('.switch [aria-pressed="true"]').allTextContents();
+  expect(await marked()).toEqual(["Retain"]);
   await page.getByRole("button", { name: "Choose a policy" }).click();
-  await page.getByRole("radio", { name: "Retain" }).check();
+  await expect.poll(marked).toEqual(["Delete"]);
+  await press(page, "Retain");
   await page.getByText("Again, with Delete volumes").waitFor();
+  await page.keyboard.press("ArrowRight");
+  await page.getByText("Step 2 of 5").waitFor();
+  await page.keyboard.press("ArrowLeft");
   await stepThrough(page, () => matrixOf(page), [
     start,
     ["2 3 0 0", "2 2 1 0", "2 3 0 0", "2 2 1 0"],
@@ -124,6 +130,34 @@ test("a dead node", async () => {
     ["Unreachable", "Running", spare],
   ]);
   await expectAccessible(page);
+});
+
+test("the retention tour names what to write, and what acts on it", async () => {
+  const { steps } = await (await fetch(`${ui.address.replace("/?", "/api/tour?")}&tour=retention`)).json();
+  const told = steps.map(({ caption }) => caption).join(" ");
+  for (const term of ["default to Retain", "owner reference", "garbage collector", "Claim protection"])
+    expect(told).toContain(term);
+  const page = await visit(`${ui.address}#/tours?step=3`);
+  await expect.poll(() => page.locator(".pane").count()).toBe(4);
+  const pane = page.locator(".pane").nth(1);
+  expect(await besides(pane, `${CLAIM}/demo/data-web-2`)).toEqual(["Running", "Bound", "Bound", "Attached"]);
+  await page.getByRole("button", { name: "Choose a policy" }).click();
+  await page.locator("pre").getByText("persistentVolumeClaimRetentionPolicy:").waitFor();
+});
+
+test("a pruned claim comes back from the trash", async () => {
+  const page = await visit(`${ui.address}#/tours?tour=trash`);
+  await page.getByText("Step 1 of 5").waitFor();
+  const first = await page.locator('[data-id^="PersistentVolume/"]').getAttribute("data-id");
+  const volumes = async () => (await statuses(page, "PersistentVolume")).sort().join();
+  const read = async () => [...(await shown(page, CLAIM)), await volumes(), (await statuses(page, "Disk")).includes("Destroyed"), await card(page, first).locator(".status").allTextContents()];
+  await stepThrough(page, read, [
+    ["Bound", "Bound", false, ["Bound"]],
+    ["Deleted", "Trashed", false, ["Trashed"]],
+    ["Bound", "Bound,Trashed", false, ["Trashed"]],
+    ["Bound", "Bound,Trashed", false, ["Bound"]],
+    ["Deleted", "Deleted", true, []],
+  ]);
 });
 
 test("a tour plays from a chosen step, holds still when paused, and stops at its end", async () => {

@@ -2,7 +2,8 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    include: ["test/page/*.test.ts"],
+    // Those in slow/ take minutes, and need Firefox and a real control plane.
+    include: [process.env.PAGE === "all" ? "test/page/**/*.test.ts" : "test/page/*.test.ts"],
     globalSetup: "test/page/setup.ts",
     maxWorkers: 2,
     testTimeout: 120_000,

@@ -52,6 +52,7 @@ export async function stowageUp(folder, ...flags) {
   return {
     banner: String(banner),
     stop,
+    signal: (name) => child.kill(name),
     kubectl: clientFor("kubectl", kubeconfig),
     stowage: clientFor("stowage", kubeconfig),
   };

@@ -35,11 +35,12 @@ export function pod(name: string, claimName: string): object {
   return { apiVersion: "v1", kind: "Pod", metadata: { name }, spec: podSpecUsing(claimName) };
 }
 
-export function deployment(name: string, claimName: string): object {
+/** A workload whose pod keeps its name, and uses a claim that is written beside it. */
+export function application(name: string, claimName: string): object {
   const labels = { app: name };
   const template = { metadata: { labels }, spec: podSpecUsing(claimName) };
   const spec = { replicas: 1, selector: { matchLabels: labels }, template };
-  return { apiVersion: "apps/v1", kind: "Deployment", metadata: { name }, spec };
+  return { apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name }, spec };
 }
 
 interface SetOptions {

@@ -1,6 +1,6 @@
 import { Inventory } from "../../inventory/inventory.js";
 import { invariant } from "../../kube/errors.js";
-import { Claims, Deployments, Volumes } from "../../kube/kinds.js";
+import { Claims, StatefulSets, Volumes } from "../../kube/kinds.js";
 import { carryOut } from "../../repair/carry-out.js";
 import { withSafeguards } from "../../repair/safeguards.js";
 import { blankState } from "../../repair/steps/context.js";
@@ -10,11 +10,11 @@ import { taken } from "../../trash/care.js";
 import { HORIZON_MS } from "../../verdict/fork/future.js";
 import { clientOf } from "../../verdict/fork/requests.js";
 import type { Film } from "../shapes.js";
-import { claim, deployment, storageClass } from "./props.js";
+import { claim, application, storageClass } from "./props.js";
 import { NAMESPACE, Studio, shotOf } from "./studio.js";
 
 const [APP, CLAIM] = ["wiki", "pages"];
-const MANIFESTS = [claim(CLAIM, { storageClassName: "fast" }), deployment(APP, CLAIM)];
+const MANIFESTS = [claim(CLAIM, { storageClassName: "fast" }), application(APP, CLAIM)];
 const UNDO = `stowage undo pvc/${CLAIM} -n ${NAMESPACE}`;
 
 /** A fork's trash looks after what it is given, but takes nothing by itself. */
@@ -31,7 +31,7 @@ function entrust(studio: Studio): Promise<number> {
 function prune(studio: Studio): Promise<number> {
   studio.fork.journal.actor = "the sync";
   return studio.act(async (cluster) => {
-    await cluster.delete(Deployments, `${NAMESPACE}/${APP}`);
+    await cluster.delete(StatefulSets, `${NAMESPACE}/${APP}`);
     await cluster.delete(Claims, `${NAMESPACE}/${CLAIM}`);
   });
 }
@@ -97,7 +97,7 @@ export async function trashTour(): Promise<Film> {
       {
         title: "The commit is reverted",
         caption:
-          "The Deployment and the claim are back, and all looks well. But this is a new claim with the old name, on a new, blank disk. The data is still in the trash.",
+          "The workload and the claim are back, and all looks well. But this is a new claim with the old name, on a new, blank disk. The data is still in the trash.",
         shots: [shotOf(ends, 2)],
       },
       {

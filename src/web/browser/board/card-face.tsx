@@ -7,7 +7,7 @@ import { relationsOf } from "./link-words.js";
 
 const MOST_RELATIONS_TOLD = 4;
 /** A name is cut in the middle, since those of a workload's pods and claims differ only at the end. */
-const KEPT_END = 12;
+const KEPT_END = 8;
 
 /** What a card's lines and badge show, for those who do not see them. */
 function unseenFactsOf(card: Card, graph: Graph): string {
@@ -31,7 +31,8 @@ export function Status({ card }: { card: Pick<Card, "tone" | "status"> }): JSX.E
 export function CardFace({ card, graph }: { card: Card; graph: Graph }): JSX.Element {
   const { type, measure, policy, remark, alert } = card;
   const name = shortened(card.name);
-  const end = name.slice(-Math.min(KEPT_END, Math.ceil(name.length / 2)));
+  // Of a generated name, the start is all that is left.
+  const end = name.endsWith("…") && name.length < 16 ? "" : name.slice(-Math.min(KEPT_END, Math.ceil(name.length / 2)));
   return (
     <>
       <span class="unseen">{`${nounOf(card)} ${name},`}</span>
