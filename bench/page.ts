@@ -58,7 +58,10 @@ async function measure(claims: number, file: string): Promise<void> {
       await shows("Delete it");
     }
     tell("first what-if", rounds[0] ?? []);
-    tell("median what-if", [0, 1].map((column) => median(rounds.map((round) => round[column] ?? 0))));
+    tell(
+      "median what-if",
+      [0, 1].map((column) => median(rounds.map((round) => round[column] ?? 0))),
+    );
   } finally {
     stop();
     await page.close();

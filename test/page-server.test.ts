@@ -230,8 +230,14 @@ test("a chain starts at the Flux resource that the labels name, and not at its n
 });
 
 test.for([
-  ['Error from server (NotFound): secrets "login" not found', 'Error from server (NotFound): secrets "login" not found'],
-  ['The Pod "db" is invalid: spec.x: Invalid value: "hunter2": no', 'The Pod "db" is invalid: spec.x: Invalid value: "…": no'],
+  [
+    'Error from server (NotFound): secrets "login" not found',
+    'Error from server (NotFound): secrets "login" not found',
+  ],
+  [
+    'The Pod "db" is invalid: spec.x: Invalid value: "hunter2": no',
+    'The Pod "db" is invalid: spec.x: Invalid value: "…": no',
+  ],
   ['error: cannot patch: {"data":{"a":"b" not found, "key":"hunter2"}}', "error: cannot patch: {…}"],
   ["Error: open hunter3: no such file", "Error: open …: no such file"],
   ["Error: hunter4 is too short", "Error: … is too short"],
@@ -246,11 +252,14 @@ test("a what-if on a live cluster lists no storage again, and sees what has chan
   await kubectl("rollout", "status", "sts/notes");
   const front = await frontOf(join(folder, "kubeconfig"), onTestFinished);
   const { whatIf } = await serve(front.kubeconfig, "--kubeconfig");
-  const preview = async () => (await whatIf({ object: "PersistentVolumeClaim/default/data-notes-0", do: "delete" })).preview;
+  const preview = async () =>
+    (await whatIf({ object: "PersistentVolumeClaim/default/data-notes-0", do: "delete" })).preview;
   front.requests.length = 0;
   const [{ name, fate }] = (await preview()).volumes;
   expect(fate).toBe("doomed");
-  const lists = front.requests.filter(({ path, query }) => !query.watch && /v1\/(persistentvolume\w*|pods|volumeattachments)$/.test(path));
+  const lists = front.requests.filter(
+    ({ path, query }) => !query.watch && /v1\/(persistentvolume\w*|pods|volumeattachments)$/.test(path),
+  );
   expect(lists).toEqual([]);
 
   await kubectl("patch", "pv", name, "-p", '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}');

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { type Browser, chromium, firefox } from "playwright-core";
-import { CHROMIUM, FIREFOX, PROGRAMS_FOLDER, provide } from "./programs.js";
+import { type Browser, chromium } from "playwright-core";
+import { CHROMIUM, PROGRAMS_FOLDER, provide } from "./programs.js";
 
 /** The browser in $CHROMIUM or on the PATH. For root, Debian's is installed if there is none. */
 export function findBrowser(): string {
@@ -14,11 +14,6 @@ export function findBrowser(): string {
 
 export function launchBrowser(): Promise<Browser> {
   return chromium.launch({ executablePath: findBrowser(), args: ["--disable-gpu", "--disable-quic"] });
-}
-
-/** A stock Firefox, which is driven over WebDriver BiDi. */
-export function launchFirefox(): Promise<Browser> {
-  return firefox.launch({ channel: "moz-firefox", executablePath: join(PROGRAMS_FOLDER, FIREFOX.name) });
 }
 
 /** Starts the built `stowage ui`, and gives the address on its first line. */

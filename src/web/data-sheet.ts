@@ -126,5 +126,9 @@ export function safetyAmong(pieces: Piece[], safety: Safety): Detail["safety"] {
     return { tone: "waiting", headline: `Not in danger now, but ${only ? "it" : "some"} has no way back.`, lines };
   if (has("cannot-tell"))
     return { tone: "unknown", headline: "Not in danger now. Whether it has a way back cannot be told.", lines };
-  return { tone: "good", headline: `Not in danger, and it ${has("ok") ? "has a" : "needs no"} way back${oldestIn(pieces)}.`, lines };
+  return {
+    tone: "good",
+    headline: `Not in danger, and it ${has("ok") ? "has a" : "needs no"} way back${oldestIn(pieces)}.`,
+    lines,
+  };
 }

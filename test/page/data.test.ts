@@ -19,7 +19,9 @@ test("the first screen says what is in danger, and the trash gives its date and 
   const [{ until }] = JSON.parse(await stowage("trash", "list", "-o", "json")).items;
   await page.locator(".panel").getByText(`in the trash until ${until}`).waitFor();
   await page.getByRole("button", { name: "Copy the command that brings back default/lost" }).click();
-  expect(await page.evaluate("navigator.clipboard.readText()")).toMatch(/^stowage undo pvc\/lost -n default --kubeconfig /);
+  expect(await page.evaluate("navigator.clipboard.readText()")).toMatch(
+    /^stowage undo pvc\/lost -n default --kubeconfig /,
+  );
   await expectAccessible(page);
 });
 
@@ -32,7 +34,10 @@ test("a file that does not say that it is whole gets no good news", async () => 
 test("a chain starts at its application and its operator, and deleting either can be tried", async () => {
   const page = await visitUi(["--from", await savedEstate()], "#/data?namespace=orders");
   await page.getByRole("link", { name: "orders/orders-db-1" }).click();
-  const [application, operator] = ["Application.argoproj.io/argocd/orders", "Cluster.postgresql.cnpg.io/orders/orders-db"];
+  const [application, operator] = [
+    "Application.argoproj.io/argocd/orders",
+    "Cluster.postgresql.cnpg.io/orders/orders-db",
+  ];
   expect(await besides(page, operator)).toEqual(["Cluster", "Running", "Bound", "Bound", "Attached"]);
   await card(page, application).click();
   await page.locator(".relations").getByText("Cluster orders-db").waitFor();
@@ -40,6 +45,9 @@ test("a chain starts at its application and its operator, and deleting either ca
   await card(page, operator).click();
   await page.locator(".relations").getByText("deployed by").waitFor();
   await page.getByRole("link", { name: "Delete it", exact: true }).click();
-  await page.locator(".verdict").getByText(/disks destroyed/).waitFor();
+  await page
+    .locator(".verdict")
+    .getByText(/disks destroyed/)
+    .waitFor();
   await shows(page, "someone deletes Cluster orders-db");
 });

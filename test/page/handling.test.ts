@@ -13,7 +13,9 @@ const focused = (page) => page.evaluate("document.activeElement.textContent");
 test("findings keep to the namespace, and each step of a repair is copied alone, from the keyboard", async () => {
   const items = ["orphaned-statefulset-claims", "pending-class-typo"].flatMap(capture);
   const unique = [...new Map(items.map((item) => [`${item.kind} ${item.metadata.name}`, item])).values()];
-  const invoices = unique.find(({ kind, metadata }) => kind === "PersistentVolumeClaim" && metadata.name === "invoices");
+  const invoices = unique.find(
+    ({ kind, metadata }) => kind === "PersistentVolumeClaim" && metadata.name === "invoices",
+  );
   const annotations = { password: "hunter2" };
   const file = await saved([...unique, withMetadata(invoices, { namespace: "vault", uid: "vault", annotations })]);
   const page = await visitUi(["--from", file], "#/map?namespace=staging&findings=open", {
@@ -48,7 +50,9 @@ test("the inspector opens with whether the data is safe, takes the focus, and gi
   await pages.press("Enter");
   await shows(page, "Claim wiki/pages is Terminating, and still Bound");
   expect(await focused(page)).toBe("pages");
-  expect(await page.locator(".panel-body > *").first().innerText()).toMatch(/^In danger: claim wiki\/pages is Terminating/);
+  expect(await page.locator(".panel-body > *").first().innerText()).toMatch(
+    /^In danger: claim wiki\/pages is Terminating/,
+  );
   await page.keyboard.press("Escape");
   await pages.and(page.locator(":focus")).waitFor();
   expect(await statuses(page, "Disk")).toEqual(["Mounted"]);
@@ -56,7 +60,9 @@ test("the inspector opens with whether the data is safe, takes the focus, and gi
 });
 
 test("search finds only what is shown, the theme outlasts a reload, and the fates open at their top", async () => {
-  const page = await visitUi(["--from", capturePath("healthy-shop")], "#/map", { viewport: { width: 1024, height: 768 } });
+  const page = await visitUi(["--from", capturePath("healthy-shop")], "#/map", {
+    viewport: { width: 1024, height: 768 },
+  });
   for (const word of ["disk", "local", "PersistentVolume"]) {
     await page.getByLabel("Search").fill("cache");
     await shows(page, "2 claims");

@@ -42,7 +42,8 @@ export async function relayTo(kubeconfig) {
 /** From now on, notes each thing that the page says at once of its state, its claims and its findings. */
 export async function recordStates(page) {
   await page.evaluate(() => {
-    const read = () => [".source .pill", ".tally", ".list-buttons"].map((part) => document.querySelector(part)?.textContent);
+    const read = () =>
+      [".source .pill", ".tally", ".list-buttons"].map((part) => document.querySelector(part)?.textContent);
     window.states = [read()];
     new MutationObserver(() => window.states.push(read())).observe(document.body, {
       subtree: true,

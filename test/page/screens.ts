@@ -35,9 +35,10 @@ export async function resize(page: Page, width: number): Promise<void> {
 }
 
 /** Each text that can be seen outside the box that it belongs in, and each region that scrolls sideways unbidden. */
-export function spills(page: Page): Promise<string[]> {
+export function spills(page: Pick<Page, "evaluate">): Promise<string[]> {
   return page.evaluate(() => {
-    const boxes = ".card, .button, .pill, .note, .answer, td, th, pre, .steps li, .panel, .masthead, .toolbar, .caption, body";
+    const boxes =
+      ".card, .button, .pill, .note, .answer, td, th, pre, .steps li, .panel, .masthead, .toolbar, .caption, body";
     const found = [document.documentElement, ...document.querySelectorAll(".tour, .data, .panel-body, main")]
       .filter((region) => region.scrollWidth > region.clientWidth)
       .map((region) => `${region.className || region.tagName} scrolls sideways`);
@@ -56,7 +57,8 @@ export function spills(page: Page): Promise<string[]> {
       }
       const edge = box.getBoundingClientRect();
       const isOut = left < edge.left - 1 || right > edge.right + 1 || top < edge.top - 1 || bottom > edge.bottom + 1;
-      if (isOut && left < right && top < bottom) found.push(`"${text.textContent}" leaves ${box.className || box.tagName}`);
+      if (isOut && left < right && top < bottom)
+        found.push(`"${text.textContent}" leaves ${box.className || box.tagName}`);
     }
     return found;
   });

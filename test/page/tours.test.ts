@@ -49,13 +49,28 @@ test("claim retention, under each reclaim policy", async () => {
   const ownerships = (await page.locator(".pane").all()).map((pane) => pane.locator('[data-link="owner"]').count());
   expect(await Promise.all(ownerships)).toEqual([3, 3, 6, 6]);
   await expectAccessible(page);
-  await stepThrough(page, () => matrixOf(page), [
+  const told = [];
+  const read = async () => {
+    told.push(await page.locator(".narration").innerText());
+    return matrixOf(page);
+  };
+  await stepThrough(page, read, [
     start,
     ["2 3 0 0", "2 2 0 1", "2 3 0 0", "2 2 0 1"],
     ["3 3 0 0", "3 3 0 1", "3 3 0 0", "3 3 0 1"],
     deletedUnder.Delete,
     deletedUnder.Retain,
   ]);
+  const terms = [
+    "persistentVolumeClaimRetentionPolicy:",
+    "default to Retain",
+    "owner reference",
+    "garbage collector",
+    "Claim protection",
+  ];
+  for (const term of terms) expect(told.join()).toContain(term);
+  const remade = await besides(page.locator(".pane").nth(1), `${CLAIM}/demo/data-web-2`);
+  expect(remade).toEqual(["Deleted", "Bound", "Bound", "Not attached"]);
   const marked = () => page.locator('.switch [aria-pressed="true"]').allTextContents();
   expect(await marked()).toEqual(["Retain"]);
   await page.getByRole("button", { name: "Choose a policy" }).click();
@@ -132,25 +147,17 @@ test("a dead node", async () => {
   await expectAccessible(page);
 });
 
-test("the retention tour names what to write, and what acts on it", async () => {
-  const { steps } = await (await fetch(`${ui.address.replace("/?", "/api/tour?")}&tour=retention`)).json();
-  const told = steps.map(({ caption }) => caption).join(" ");
-  for (const term of ["default to Retain", "owner reference", "garbage collector", "Claim protection"])
-    expect(told).toContain(term);
-  const page = await visit(`${ui.address}#/tours?step=3`);
-  await expect.poll(() => page.locator(".pane").count()).toBe(4);
-  const pane = page.locator(".pane").nth(1);
-  expect(await besides(pane, `${CLAIM}/demo/data-web-2`)).toEqual(["Running", "Bound", "Bound", "Attached"]);
-  await page.getByRole("button", { name: "Choose a policy" }).click();
-  await page.locator("pre").getByText("persistentVolumeClaimRetentionPolicy:").waitFor();
-});
-
 test("a pruned claim comes back from the trash", async () => {
   const page = await visit(`${ui.address}#/tours?tour=trash`);
   await page.getByText("Step 1 of 5").waitFor();
   const first = await page.locator('[data-id^="PersistentVolume/"]').getAttribute("data-id");
   const volumes = async () => (await statuses(page, "PersistentVolume")).sort().join();
-  const read = async () => [...(await shown(page, CLAIM)), await volumes(), (await statuses(page, "Disk")).includes("Destroyed"), await card(page, first).locator(".status").allTextContents()];
+  const read = async () => [
+    ...(await shown(page, CLAIM)),
+    await volumes(),
+    (await statuses(page, "Disk")).includes("Destroyed"),
+    await card(page, first).locator(".status").allTextContents(),
+  ];
   await stepThrough(page, read, [
     ["Bound", "Bound", false, ["Bound"]],
     ["Deleted", "Trashed", false, ["Trashed"]],

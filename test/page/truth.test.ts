@@ -48,7 +48,9 @@ test.for(["node/node-1", "zone/zone-a"])("losing %s says what `plan --lose` says
   const file = capturePath("healthy-shop");
   const page = await visitUi(["--from", file], "#/map?object=Node/node-1");
   await page.getByRole("link", { name: `Lose ${place.split("/")[1]}` }).click();
-  const { outage, volumes } = JSON.parse((await run("stowage", ["plan", "--from", file, "--lose", place, "-o", "json"])).stdout);
+  const { outage, volumes } = JSON.parse(
+    (await run("stowage", ["plan", "--from", file, "--lose", place, "-o", "json"])).stdout,
+  );
   await page.locator(".verdict").waitFor();
   const told = await page.getByLabel("Outcome").innerText();
   const down = outage.pods.filter(({ state }) => state !== "moves");

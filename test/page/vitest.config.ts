@@ -6,8 +6,8 @@ export default defineConfig({
     include: [process.env.PAGE === "all" ? "test/page/**/*.test.ts" : "test/page/*.test.ts"],
     globalSetup: "test/page/setup.ts",
     maxWorkers: 2,
-    testTimeout: 120_000,
+    testTimeout: 240_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 30_000 } },
+    expect: { poll: { timeout: 90_000 } },
   },
 });

@@ -10,7 +10,7 @@ import { taken } from "../../trash/care.js";
 import { HORIZON_MS } from "../../verdict/fork/future.js";
 import { clientOf } from "../../verdict/fork/requests.js";
 import type { Film } from "../shapes.js";
-import { claim, application, storageClass } from "./props.js";
+import { application, claim, storageClass } from "./props.js";
 import { NAMESPACE, Studio, shotOf } from "./studio.js";
 
 const [APP, CLAIM] = ["wiki", "pages"];

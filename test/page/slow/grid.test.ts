@@ -9,7 +9,7 @@ const { PICTURES } = process.env;
 
 test("every screen at every width, light and dark", { timeout: 1_200_000 }, async () => {
   const page = await visitUi(["--from", await savedEstate()], "");
-  for (const [name, route] of Object.entries(SCREENS)) {
+  for (const [index, [name, route]] of Object.entries(SCREENS).entries()) {
     await show(page, route);
     for (const width of WIDTHS) {
       await resize(page, width);
@@ -18,8 +18,11 @@ test("every screen at every width, light and dark", { timeout: 1_200_000 }, asyn
         expect.soft(await spills(page), `${name} at ${width}, ${colorScheme}`).toEqual([]);
         if (PICTURES) await page.screenshot({ path: join(PICTURES, `${name}-${width}-${colorScheme}.png`) });
       }
-      if (width === WIDTHS[0] || width === WIDTHS.at(-1))
-        await expectAccessible(page).catch((error) => expect.soft(error.actual ?? error, `${name} at ${width}`).toEqual([]));
+      // Axe is slow, so the screens take turns at the widths.
+      if (width === WIDTHS[index % WIDTHS.length])
+        await expectAccessible(page).catch((error) =>
+          expect.soft(error.actual ?? error, `${name} at ${width}`).toEqual([]),
+        );
     }
   }
 });

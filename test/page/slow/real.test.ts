@@ -29,7 +29,9 @@ describe("against a real API server", { timeout: 900_000 }, () => {
     const { preview } = await (await answered).json();
     const words = ["plan", "--kubeconfig", real.kubeconfig, "--lose", `node/${node}`, "-o", "json"];
     const planned = JSON.parse((await clientFor("stowage", real.kubeconfig).attempt(words)).stdout);
-    expect(planned.outage.pods).toContainEqual(expect.objectContaining({ pod: "search/opensearch-0", state: "stays-down" }));
+    expect(planned.outage.pods).toContainEqual(
+      expect.objectContaining({ pod: "search/opensearch-0", state: "stays-down" }),
+    );
     const gistOf = ({ volumes, doubts, untouched, outage }) => ({ volumes, doubts, untouched, outage });
     expect(gistOf(preview)).toEqual(gistOf(planned));
     await page.getByLabel("Outcome").getByText("pod search/opensearch-0").waitFor();
@@ -73,9 +75,19 @@ describe("against a real API server", { timeout: 900_000 }, () => {
     const states = await recordStates(page);
     relay.isOpen = true;
     await isLive(page);
-    expect((await states()).filter(({ state, tally }) => state === "Live" && !tally.startsWith("5 claims"))).toEqual([]);
+    expect((await states()).filter(({ state, tally }) => state === "Live" && !tally.startsWith("5 claims"))).toEqual(
+      [],
+    );
 
-    await kubectl("delete", "clusters.postgresql.cnpg.io", "orders-db", "-n", "orders", "--cascade=foreground", "--wait=false");
+    await kubectl(
+      "delete",
+      "clusters.postgresql.cnpg.io",
+      "orders-db",
+      "-n",
+      "orders",
+      "--cascade=foreground",
+      "--wait=false",
+    );
     await card(page, "Cluster.postgresql.cnpg.io/orders/orders-db").getByText("Terminating").waitFor();
   });
 });
