@@ -76,8 +76,11 @@ export function Board({ label, layout, graph, lit, reveal, drawCard }: BoardProp
       top >= element.scrollTop + Math.min(metrics.headingHeight, top) &&
       top + HEADING + metrics.cardHeight <= element.scrollTop + element.clientHeight;
     if (!isInSight) element.scrollTop = top - (element.clientHeight - HEADING - metrics.cardHeight) / 2;
+    const left = grid.leftOf(places.get(reveal ?? "")?.column ?? 0);
+    if (left < element.scrollLeft || left + grid.cardWidth > element.scrollLeft + element.clientWidth)
+      element.scrollLeft = left - (element.clientWidth - grid.cardWidth) / 2;
     noteScroll(element);
-  }, [reveal, size.height]);
+  }, [reveal, size.height, size.width]);
 
   const isCompact = metrics === COMPACT;
   const width = Math.max(size.width, columns.length * (isCompact ? NARROWEST.compact : NARROWEST.roomy));

@@ -119,9 +119,11 @@ export function layoutOf(graph: Graph, metrics: Metrics, only?: ReadonlySet<stri
   return layout;
 }
 
-/** Leaves out the columns on the left that hold nothing. */
+/** Leaves out the columns that hold nothing. */
 export function trimmed(layout: Layout): Layout {
-  const first = Math.min(...Array.from(layout.places.values(), ({ column }) => column));
-  const places = new Map(Array.from(layout.places, ([id, place]) => [id, { ...place, column: place.column - first }]));
-  return { ...layout, columns: layout.columns.slice(first), places };
+  const used = [...new Set(Array.from(layout.places.values(), ({ column }) => column))].sort();
+  const places = new Map(
+    Array.from(layout.places, ([id, place]) => [id, { ...place, column: used.indexOf(place.column) }]),
+  );
+  return { ...layout, columns: layout.columns.filter((_, column) => used.includes(column)), places };
 }
