@@ -65,7 +65,8 @@ export function Screen({ reel, shot, beat, metrics, isWhole }: ScreenProps): JSX
       </div>
     );
   const cards = [...graph.cards.values()];
-  const gravest = touched.find((id) => layout.places.has(id) && graph.cards.get(id)?.tone === "bad");
+  const grave = touched.filter((id) => layout.places.has(id) && graph.cards.get(id)?.tone === "bad");
+  const gravest = grave.find((id) => graph.cards.get(id)?.type === "disk") ?? grave[0];
   return (
     <>
       <Zones
