@@ -38,7 +38,7 @@ export async function resize(page: Page, width: number): Promise<void> {
 export function spills(page: Pick<Page, "evaluate">): Promise<string[]> {
   return page.evaluate(() => {
     const boxes =
-      ".card, .button, .pill, .note, .answer, td, th, pre, .steps li, .panel, .masthead, .toolbar, .caption, body";
+      ".alert, .card, .button, .pill, .note, .answer, td, th, pre, .steps li, .panel, .masthead, .toolbar, .caption, body";
     const found = [document.documentElement, ...document.querySelectorAll(".tour, .data, .panel-body, main")]
       .filter((region) => region.scrollWidth > region.clientWidth)
       .map((region) => `${region.className || region.tagName} scrolls sideways`);
@@ -48,7 +48,7 @@ export function spills(page: Pick<Page, "evaluate">): Promise<string[]> {
       const range = document.createRange();
       range.selectNode(text);
       let { left, right, top, bottom } = range.getBoundingClientRect();
-      if (left === right) continue;
+      if (left === right || !text.parentElement.checkVisibility()) continue;
       for (let inner = text.parentElement; inner !== box; inner = inner.parentElement) {
         if (getComputedStyle(inner).overflowX === "visible") continue;
         const clip = inner.getBoundingClientRect();

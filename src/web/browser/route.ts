@@ -23,11 +23,10 @@ function currentRoute(): Route {
   return { view: view || "data", params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-/** Leads to an object on the map, and keeps the filters. */
+/** Leads to an object on the map. It keeps the namespace, but no other filter, which might hide the object. */
 export function linkToObject(object: string): string {
-  const { view, params } = currentRoute();
-  const { namespace, search, only } = params;
-  return linkTo("map", { namespace, ...(view === "map" && { search, only }), object });
+  const { namespace } = currentRoute().params;
+  return linkTo("map", { namespace, object });
 }
 
 /** Changes some parameters of the view, and adds nothing to the browser's history. */

@@ -9,8 +9,8 @@ export function matches(card: Card, search: string): boolean {
   return hasWords(`${namespace}/${name} ${status} ${measure} ${remark} ${zone} ${policy?.text ?? ""}`, search);
 }
 
-/** The whole chain of each card that meets the filters, and of the selected one. Undefined where there are no filters. */
-export function filtered({ graph }: Picture, { namespace, search, only, object }: Params): Set<string> | undefined {
+/** The whole chain of each card that meets the filters. Undefined where there are no filters. */
+export function filtered({ graph }: Picture, { namespace, search, only }: Params): Set<string> | undefined {
   if (!namespace && !search && !only) return undefined;
   const isWithin = (card: Card | undefined): boolean => !namespace || card?.namespace === namespace;
   const found = [...graph.cards.values()].filter(
@@ -22,7 +22,6 @@ export function filtered({ graph }: Picture, { namespace, search, only, object }
     const card = graph.cards.get(id);
     if (card?.namespace && card.type !== "application" && !isWithin(card)) ids.delete(id);
   }
-  if (object && !ids.has(object)) for (const id of graph.lineageOf([object])) ids.add(id);
   return ids;
 }
 

@@ -32,7 +32,7 @@ function LoadedMap({ picture, trouble, params }: { picture: Picture; trouble?: s
   const lists = useLists(overview, params);
   const only = useMemo(
     () => filtered(picture, params),
-    [overview.revision, graph, namespace, search, withFindings, object],
+    [overview.revision, graph, namespace, search, withFindings],
   );
   const layout = useMemo(() => layoutOf(graph, ROOMY, only), [graph, only]);
   const tally = useMemo(() => {
