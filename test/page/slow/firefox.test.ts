@@ -12,7 +12,9 @@ test("the main paths in Firefox", { timeout: 900_000 }, async () => {
     openFirefox(),
   ]);
   const shows = (text) =>
-    expect.poll(() => tab.evaluate(() => document.getElementById("page").textContent), { timeout: 240_000, interval: 500 }).toContain(text);
+    expect
+      .poll(() => tab.evaluate(() => document.getElementById("page").textContent), { timeout: 240_000, interval: 500 })
+      .toContain(text);
   const follow = async (name) => {
     await tab.evaluate((text) => [...document.links].find((link) => link.textContent === text).focus(), name);
     await tab.press(ENTER);

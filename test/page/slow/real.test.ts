@@ -34,7 +34,10 @@ describe("against a real API server", { timeout: 900_000 }, () => {
     );
     const gistOf = ({ volumes, doubts, untouched, outage }) => ({ volumes, doubts, untouched, outage });
     expect(gistOf(preview)).toEqual(gistOf(planned));
-    await page.getByLabel("Outcome").getByText(/pod search\/opensearch-0/).waitFor();
+    await page
+      .getByLabel("Outcome")
+      .getByText(/pod search\/opensearch-0/)
+      .waitFor();
   });
 
   test("a user confined to one namespace sees it, is told what is missing, and gets no good news", async () => {

@@ -30,10 +30,7 @@ function LoadedMap({ picture, trouble, params }: { picture: Picture; trouble?: s
   const { graph, overview } = picture;
   const { namespace, search, only: withFindings, object } = params;
   const lists = useLists(overview, params);
-  const only = useMemo(
-    () => filtered(picture, params),
-    [overview.revision, graph, namespace, search, withFindings],
-  );
+  const only = useMemo(() => filtered(picture, params), [overview.revision, graph, namespace, search, withFindings]);
   const layout = useMemo(() => layoutOf(graph, ROOMY, only), [graph, only]);
   const tally = useMemo(() => {
     const shown = [...graph.cards.values()].filter(({ id, tone }) => layout.places.has(id) && tone !== "gone");
