@@ -120,14 +120,12 @@ test("no secret reaches the page or an exported plan", async () => {
     ask("data"),
   ]);
   expect(answers.filter(({ ok }) => !ok)).toHaveLength(2);
+  // A body that is left unread is lost when the server closes its idle connection.
+  const bodies = await Promise.all(answers.map((answer) => answer.text()));
   const command = ["kubectl", "set", "env", "sts/cache", `PASSWORD=${secret}!`, "-n", "shop"];
   const plan = await run("stowage", ["plan", "--from", file, "-o", "html", "--", ...command]);
   expect(plan.stdout).toContain("kubectl set env sts/cache …");
-  const sent = [
-    JSON.stringify(update),
-    plan.stdout,
-    ...(await Promise.all(answers.map((answer) => answer.text()))),
-  ].join();
+  const sent = [JSON.stringify(update), plan.stdout, ...bodies].join();
   expect(sent).toContain("name: PASSWORD");
   expect(sent.match(new RegExp(`.{0,200}(${secret}|${btoa(secret)})`))?.[0]).toBeUndefined();
 });
