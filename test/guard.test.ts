@@ -57,6 +57,19 @@ function deletionOf(oldObject, more = {}) {
 }
 
 describe("a refusal", () => {
+  test("meets an autoscaler that may scale a disk away", async () => {
+    const { refuses, passes } = await clusterWith([SCALED]);
+    const scaleTargetRef = { apiVersion: "apps/v1", kind: "StatefulSet", name: "db" };
+    const downTo = (minReplicas) =>
+      JSON.stringify(
+        object("autoscaling/v2", "HorizontalPodAutoscaler", "db", {
+          spec: { scaleTargetRef, minReplicas, maxReplicas: 3 },
+        }),
+      );
+    expect(await refuses("create -f -", downTo(1))).toContain("data-db-1");
+    await passes("create -f -", downTo(2));
+  });
+
   test("gives the chain, is recorded, and offers a command that lets the request pass", async () => {
     const { cluster, refuses, passes, kubeconfig, guard } = await clusterWith([SCALED]);
     const said = await refuses("scale sts/db --replicas=1");
