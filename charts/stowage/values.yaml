@@ -37,14 +37,14 @@ kubeletDir: /var/lib/kubelet
 controller:
   replicas: 2
   priorityClassName: system-cluster-critical
-  resources: {}
+  # With no request, a busy node leaves them almost no CPU.
+  resources: {requests: {cpu: 50m}}
   nodeSelector: {}
   tolerations: []
 
 node:
   priorityClassName: system-node-critical
-  # A memory limit here also covers the client of every mount, and reaching it breaks them.
-  resources: {}
+  resources: {requests: {cpu: 50m}}
   nodeSelector:
     kubernetes.io/os: linux
   tolerations:

@@ -4,6 +4,7 @@ import { addonsServices } from "../csi/addons-services.js";
 import { type Plugin, pluginServices } from "../csi/plugin-services.js";
 import { registerWithKubelet } from "../csi/registration.js";
 import { type Listener, serve } from "../csi/server.js";
+import { takeOver } from "../csi/take-over.js";
 import { type StartedPlugin, startCephPlugin } from "../drivers/ceph/plugin.js";
 import { startLocalPlugin } from "../drivers/local/plugin.js";
 import type { Cluster } from "../kube/cluster.js";
@@ -41,13 +42,24 @@ async function startDriver(
   nodeId: string | undefined,
   log: Log,
 ): Promise<StartedPlugin> {
-  const { driver: kind, fencing, config: configPath, dir } = flags;
+  const { driver: kind, fencing, config: configPath, dir, nodeCgroups, takeOver: readyFile } = flags;
   if (kind === "local")
     return startLocalPlugin({ name, nodeId, zone: flags.zone, folder: await ownFolder(dir ?? ".stowage/disks") });
   if (!fencing) log.warn({}, "fencing is off: a volume that moves from a node that still runs will be corrupted");
   const kubernetes = kubernetesFor(flags, log);
   const stateFolder = nodeId === undefined ? "" : await ownFolder(join(dir ?? "/run/stowage", kind));
-  return startCephPlugin({ kind, name, configPath, nodeId, stateFolder, fencing, kubernetes, log });
+  return startCephPlugin({
+    kind,
+    name,
+    configPath,
+    nodeId,
+    stateFolder,
+    nodeCgroups,
+    readyFile,
+    fencing,
+    kubernetes,
+    log,
+  });
 }
 
 export async function runPlugin(flags: CsiFlags, version: string): Promise<void> {
@@ -65,6 +77,8 @@ export async function runPlugin(flags: CsiFlags, version: string): Promise<void>
   if (csiAddonsEndpoint && (flags.driver === "local" || !flags.fencing)) {
     throw new UserError("--csi-addons-endpoint needs a Ceph driver with fencing on");
   }
+  if ((flags.takeOver || flags.nodeCgroups) && (flags.driver === "local" || services === "controller"))
+    throw new UserError("--take-over and --node-cgroups need a Ceph driver's node service");
   const log = await createLog(flags);
   const { controller, node, fences, stop } = await startDriver(
     flags,
@@ -81,12 +95,15 @@ export async function runPlugin(flags: CsiFlags, version: string): Promise<void>
   };
   const addons = fences ? addonsServices(plugin, fences) : {};
 
+  const listen = flags.takeOver ? takeOver : serve;
   const listeners: Listener[] = [];
   try {
-    listeners.push(await serve(endpoint, { ...pluginServices(plugin), ...addons }, log));
-    if (csiAddonsEndpoint) listeners.push(await serve(csiAddonsEndpoint, addons, log));
+    listeners.push(await listen(endpoint, { ...pluginServices(plugin), ...addons }, log));
+    if (csiAddonsEndpoint) listeners.push(await listen(csiAddonsEndpoint, addons, log));
     if (registrationDir)
-      listeners.push(await registerWithKubelet({ driverName: name, endpoint, directory: registrationDir, log }));
+      listeners.push(
+        await registerWithKubelet({ driverName: name, endpoint, directory: registrationDir, log }, listen),
+      );
     log.info({ driver: name, endpoint, services }, "serving");
     await shutdownRequested();
   } finally {

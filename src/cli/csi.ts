@@ -12,6 +12,8 @@ export interface CsiFlags extends ServiceFlags {
   config: string;
   fencing: boolean;
   registrationDir?: string;
+  nodeCgroups?: string;
+  takeOver?: string;
   csiAddonsEndpoint?: string;
 }
 
@@ -32,6 +34,8 @@ export function register(program: Command): void {
     .option("--config <file>", "Ceph: the clusters, in ceph-csi's format", "/etc/ceph-csi-config/config.json")
     .option("--no-fencing", "Ceph: let a volume move while its old node can still write to it")
     .option("--registration-dir <folder>", "register with the kubelet that watches this folder")
+    .option("--node-cgroups <folder>", "Ceph: move each mount's client out of this pod, to the cgroups mounted here")
+    .option("--take-over <file>", "Ceph: take the sockets from an earlier plugin, and keep this file once that may end")
     .option("--csi-addons-endpoint <socket>", "Ceph: serve CSI-Addons on this socket too");
   withServiceFlags(command).action(async (flags: CsiFlags) => {
     const { runPlugin } = await import("./csi-service.js");

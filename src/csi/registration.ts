@@ -13,9 +13,12 @@ export interface RegistrationOptions {
 }
 
 /** Offers the plugin to the kubelet, which calls back when it sees the socket and again after any failure. */
-export function registerWithKubelet({ driverName, endpoint, directory, log }: RegistrationOptions): Promise<Listener> {
+export function registerWithKubelet(
+  { driverName, endpoint, directory, log }: RegistrationOptions,
+  listen = serve,
+): Promise<Listener> {
   const info = { type: "CSIPlugin", name: driverName, endpoint: socketPathOf(endpoint), supportedVersions: ["1.0.0"] };
-  return serve(
+  return listen(
     join(directory, `${driverName}-reg.sock`),
     {
       "pluginregistration.Registration": {

@@ -36,6 +36,8 @@ export interface CephClient extends KubeObject {
     bootID: string;
     /** The address from which each Ceph cluster sees the node, by cluster ID. */
     addresses: StringMap;
+    /** Likewise, where its clients can have more than one. */
+    otherAddresses?: Record<string, string[]>;
   };
 }
 

@@ -8,8 +8,12 @@ export function hostCidr(address: string): string {
   return `${address}/${isIPv6(address) ? 128 : 32}`;
 }
 
-export function isAt(client: CephClient, cidr: string): boolean {
-  return Object.values(client.spec.addresses).some((address) => hostCidr(address) === cidr);
+export function addressesIn({ addresses, otherAddresses }: CephClient["spec"], clusterID: string): string[] {
+  return [addresses[clusterID] ?? [], otherAddresses?.[clusterID] ?? []].flat();
+}
+
+export function isAt({ spec }: CephClient, cidr: string): boolean {
+  return Object.keys(spec.addresses).some((clusterID) => addressesIn(spec, clusterID).map(hostCidr).includes(cidr));
 }
 
 /** The fenced node, and every node that has published the fenced address. */

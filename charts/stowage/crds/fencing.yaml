@@ -75,3 +75,4 @@ spec:
                 node: {type: string}
                 bootID: {type: string}
                 addresses: {type: object, additionalProperties: {type: string}, description: By cluster ID.}
+                otherAddresses: {type: object, additionalProperties: {type: array, items: {type: string}}}

@@ -26,7 +26,8 @@ securityContext:
 
 {{- define "stowage.probes" -}}
 ports: [{name: health, containerPort: 8080}]
-livenessProbe: {httpGet: {path: /healthz, port: health}, initialDelaySeconds: 10, timeoutSeconds: 5}
+startupProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 3, timeoutSeconds: 5, failureThreshold: 100}
+livenessProbe: {httpGet: {path: /healthz, port: health}, timeoutSeconds: 5}
 readinessProbe: {httpGet: {path: /readyz, port: health}, timeoutSeconds: 5}
 {{- end }}
 

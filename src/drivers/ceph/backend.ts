@@ -37,6 +37,14 @@ export interface Metadata {
   isMirrored(): Promise<boolean>;
 }
 
+/** A program that has a volume open, as Ceph reports it. */
+export interface Client {
+  id: number;
+  /** The address by which Ceph knows it. It keeps that for life, even if its machine's changes. */
+  address: string;
+  hostname?: string;
+}
+
 /** One cluster's volumes and snapshots. */
 export interface Storage {
   volume(place: Place): Promise<VolumeState | undefined>;
@@ -49,6 +57,17 @@ export interface Storage {
   createSnapshot(place: Place, source: Source): Promise<void>;
   deleteSnapshot(place: Place): Promise<void>;
   metadata(place: Place): Metadata;
+  /** One that has been silent for long is left out, though it may come back. */
+  clients(place: Place): Promise<Client[]>;
+}
+
+/** How a stager tells fencing of the client that it starts. */
+export interface ClientRecord {
+  /** This node's address, as a monitor has just seen it. */
+  address: string;
+  isOfThisNode(address: string): Promise<boolean>;
+  /** Call it with the address that Ceph reports, before the client writes anything. */
+  confirm(address: string): Promise<void>;
 }
 
 export interface Staging extends NodeStageRequest {
@@ -58,6 +77,9 @@ export interface Staging extends NodeStageRequest {
   parameters: StringMap;
   flags: string[];
   readonly: boolean;
+  /** Absent when fencing is off. */
+  record: ClientRecord | undefined;
+  nodeCgroups: string | undefined;
 }
 
 /** One volume on this node. */
@@ -75,6 +97,10 @@ export interface Backend {
   readonly poolParameter: string;
   /** The parameters that a node needs, and so go into the volume's context. */
   readonly nodeParameters: string[];
+  /** What serves a mount where the kernel does not. */
+  readonly clientProgram: string;
+  /** Those that a volume's parameters hold for the kernel's client. */
+  kernelOptions(parameters: StringMap): string[];
   /** Throws for parameters that no node could honour. */
   checkParameters(parameters: StringMap): void;
   objectionTo(capability: VolumeCapability): string | undefined;

@@ -16,6 +16,10 @@ export interface ClusterConfig {
   scope: string;
   defaultParameters: StringMap;
   secretRefs: Partial<Record<SecretPurpose, SecretReference>>;
+  /** How many rbd-mirror daemons may have a mirrored image open. */
+  mirrorDaemons: number;
+  /** The fields that are set, and that Stowage cannot honour. Nothing is made or mounted then, but all can still be fenced and removed. */
+  unsupported: string[];
 }
 
 const text = z.string().nullish();
@@ -32,6 +36,8 @@ const SecretRef = z
 const Section = z.object({
   radosNamespace: text,
   subvolumeGroup: text,
+  netNamespaceFilePath: text,
+  mirrorDaemonCount: z.number().int().nonnegative().nullish(),
   fuseMountOptions: text,
   kernelMountOptions: text,
   defaultParameters: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String)).nullish(),
@@ -52,6 +58,7 @@ const Entry = z.object({
     )
     .min(1),
   default: z.boolean().nullish(),
+  readAffinity: z.object({ enabled: z.boolean().nullish() }).nullish(),
   rbd: Section.nullish(),
   cephFS: Section.nullish(),
   cephfs: Section.nullish(),
@@ -71,6 +78,11 @@ function configOf(entry: z.infer<typeof Entry>, kind: CephKind, isOnly: boolean)
       ...(kernelMountOptions && { kernelMountOptions }),
       ...section.defaultParameters,
     },
+    mirrorDaemons: section.mirrorDaemonCount || 1,
+    unsupported: [
+      ...(section.netNamespaceFilePath ? ["netNamespaceFilePath"] : []),
+      ...(entry.readAffinity?.enabled ? ["readAffinity"] : []),
+    ],
     secretRefs: {
       provisioner,
       controllerExpand: section.controllerExpandSecretRef ?? provisioner,
@@ -80,7 +92,7 @@ function configOf(entry: z.infer<typeof Entry>, kind: CephKind, isOnly: boolean)
   };
 }
 
-/** Reads ceph-csi's config file, as JSON or YAML. Fields that only ceph-csi knows are passed over. */
+/** Reads ceph-csi's config file, as JSON or YAML. */
 export async function readConfig(path: string, kind: CephKind): Promise<ClusterConfig[]> {
   try {
     const documents = loadAll(await readFile(path, "utf8")).filter((document) => document != null);

@@ -3,16 +3,15 @@ import { DriverError } from "../../kube/driver.js";
 import type { StringMap } from "../../kube/objects.js";
 import type { Access } from "./access.js";
 import type { Backend, Source, Storage } from "./backend.js";
-import type { SecretPurpose } from "./config.js";
+import type { ClusterConfig, SecretPurpose } from "./config.js";
 import type { Detacher } from "./fencing/detacher.js";
 import { locate, noSuch } from "./locate.js";
+import { connectionSettings, requireSupported } from "./options.js";
 import { checkedName, digestOf, idOf, type Place, placeOf, type Sort } from "./place.js";
 import { asDriverError } from "./session.js";
 
 const MIB = 1n << 20n;
 const DEFAULT_BYTES = 1n << 30n;
-/** Parameters of ceph-csi that promise something, and so must not be passed over in silence. */
-const UNSUPPORTED = ["encrypted", "encryptionKMSID", "topologyConstrainedPools"];
 
 function sizeFor({ requiredBytes, limitBytes }: csi.CapacityRange, atLeast = 0n): bigint {
   const unasked =
@@ -63,9 +62,10 @@ export class CephController implements csi.Driver {
 
   async createVolume(request: csi.CreateVolumeRequest): Promise<csi.CreatedVolume> {
     const { backend } = this;
-    const { clusterID, defaultParameters } = await this.access.cluster(request.parameters.clusterID);
+    const cluster = await this.access.cluster(request.parameters.clusterID);
+    const { clusterID, defaultParameters } = cluster;
     const parameters = { ...defaultParameters, ...request.parameters };
-    this.check(parameters, request.capabilities);
+    this.check(cluster, parameters, request.capabilities);
     const name = checkedName("volumeNamePrefix", parameters.volumeNamePrefix || "csi-vol-") + digestOf(request.name);
     const place = {
       clusterID,
@@ -78,7 +78,9 @@ export class CephController implements csi.Driver {
       throw new DriverError("InvalidArgument", `${source.sort} ${source.id} is not in cluster "${clusterID}"`);
     }
 
-    const storage = await this.storageAt(place, "provisioner", request.secrets);
+    // Flattening passes the data through this process.
+    const session = await this.access.open(clusterID, "provisioner", request.secrets);
+    const storage = backend.storage(session.with(connectionSettings(backend.kernelOptions(parameters))));
     const existing = await storage.volume(place);
     const { requiredBytes, limitBytes } = request;
     let capacityBytes = existing?.sizeBytes ?? 0n;
@@ -122,7 +124,7 @@ export class CephController implements csi.Driver {
   /** Ceph has nothing to attach. This refuses now a volume that could not be fenced later. */
   async controllerPublishVolume(request: csi.ControllerPublishRequest): Promise<object> {
     const location = await locate(this.backend, this.access, request.volumeId, request.volumeContext);
-    this.check(location.parameters, [request.capability]);
+    this.check(location.cluster, location.parameters, [request.capability]);
     await this.detacher?.admit(request, location);
     return {};
   }
@@ -178,9 +180,8 @@ export class CephController implements csi.Driver {
     throw new DriverError("Unimplemented", "this driver does not list snapshots");
   }
 
-  private check(parameters: StringMap, capabilities: csi.VolumeCapability[]): void {
-    const unsupported = UNSUPPORTED.find((name) => parameters[name] && parameters[name] !== "false");
-    if (unsupported) throw new DriverError("InvalidArgument", `the parameter ${unsupported} is not supported`);
+  private check(cluster: ClusterConfig, parameters: StringMap, capabilities: csi.VolumeCapability[]): void {
+    requireSupported(cluster, parameters);
     this.backend.checkParameters(parameters);
     const objection = capabilities.map(this.backend.objectionTo).find(Boolean);
     if (objection) throw new DriverError("InvalidArgument", objection);

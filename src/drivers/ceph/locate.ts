@@ -2,9 +2,11 @@ import { DriverError } from "../../kube/driver.js";
 import type { StringMap } from "../../kube/objects.js";
 import type { Access } from "./access.js";
 import type { Backend } from "./backend.js";
+import type { ClusterConfig } from "./config.js";
 import { type Place, placeOf } from "./place.js";
 
 export interface Location {
+  cluster: ClusterConfig;
   clusterID: string;
   place: Place | undefined;
   /** The volume's attributes, over the config file's defaults. */
@@ -33,7 +35,8 @@ export async function locate(
       `volume ${volumeId} was not made by this driver, and lacks the attribute staticVolume: "true"`,
     );
   }
-  const { clusterID, defaultParameters } = await access.cluster(own?.clusterID ?? attributes?.clusterID);
+  const cluster = await access.cluster(own?.clusterID ?? attributes?.clusterID);
+  const { clusterID, defaultParameters } = cluster;
   const parameters = { ...defaultParameters, ...attributes };
-  return { clusterID, parameters, place: own ?? backend.staticPlace(clusterID, volumeId, parameters) };
+  return { cluster, clusterID, parameters, place: own ?? backend.staticPlace(clusterID, volumeId, parameters) };
 }

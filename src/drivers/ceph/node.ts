@@ -8,11 +8,13 @@ import type { Access } from "./access.js";
 import type { Backend, Stager } from "./backend.js";
 import type { Presence } from "./fencing/presence.js";
 import { locate } from "./locate.js";
+import { connectionSettings, requireSupported } from "./options.js";
 import { digestOf } from "./place.js";
 
 export interface CephNodeOptions {
   nodeId: string;
   stateFolder: string;
+  nodeCgroups: string | undefined;
   backend: Backend;
   access: Access;
   /** Absent when fencing is off. */
@@ -30,17 +32,21 @@ export class CephNode implements csi.NodeService {
   }
 
   async nodeStageVolume(request: csi.NodeStageRequest): Promise<void> {
-    const { backend, access, presence } = this.options;
-    const { volumeId, capability } = request;
+    const { backend, access, presence, nodeCgroups } = this.options;
+    const { volumeId, capability, stagingPath } = request;
     const objection = backend.objectionTo(capability);
     if (objection) throw new DriverError("InvalidArgument", objection);
-    const { clusterID, place, parameters } = await locate(backend, access, volumeId, request.volumeContext);
-    const session = await access.open(clusterID, "nodeStage", request.secrets);
-    // No client may exist that a fence could not find.
-    await presence?.recordOn(place && backend.storage(session).metadata(place), session);
+    const { cluster, place, parameters } = await locate(backend, access, volumeId, request.volumeContext);
+    requireSupported(cluster, parameters);
     const flags = splitOptions(...(capability.mountFlags ?? []));
+    const settings = connectionSettings([...backend.kernelOptions(parameters), ...flags]);
+    const session = (await access.open(cluster.clusterID, "nodeStage", request.secrets)).with(settings);
+    const stager = this.stagerOf(volumeId);
+    const hasClient = (await stager.staged(stagingPath, capability.accessType)) !== undefined;
+    // No client may exist that a fence could not find.
+    const record = await presence?.recordOn(place && backend.storage(session).metadata(place), session, hasClient);
     const readonly = isReadOnly(capability);
-    await this.stagerOf(volumeId).stage({ ...request, session, place, parameters, flags, readonly });
+    await stager.stage({ ...request, session, place, parameters, flags, readonly, record, nodeCgroups });
   }
 
   nodeUnstageVolume({ volumeId, stagingPath }: { volumeId: string; stagingPath: string }): Promise<void> {

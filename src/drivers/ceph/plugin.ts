@@ -16,6 +16,7 @@ import { NetworkFences } from "./fencing/network-fences.js";
 import { Presence } from "./fencing/presence.js";
 import { CephNode } from "./node.js";
 import { rbdBackend } from "./rbd/backend.js";
+import { keepReadyFile } from "./readiness.js";
 import { asDriverError } from "./session.js";
 
 export interface CephPluginOptions {
@@ -25,6 +26,8 @@ export interface CephPluginOptions {
   /** Absent when this process serves no node. */
   nodeId?: string;
   stateFolder: string;
+  nodeCgroups?: string;
+  readyFile?: string;
   fencing: boolean;
   /** Needed for fencing, and for secrets that the config file names. */
   kubernetes?: Cluster;
@@ -51,7 +54,7 @@ function withCodes<Service extends object>(service: Service): Service {
 }
 
 export async function startCephPlugin(options: CephPluginOptions): Promise<StartedPlugin> {
-  const { kind, name: driver, nodeId, kubernetes, stateFolder, log } = options;
+  const { kind, name: driver, nodeId, kubernetes, stateFolder, nodeCgroups, readyFile, log } = options;
   const backend = kind === "rbd" ? rbdBackend : cephfsBackend;
   const access = new Access(kind, options.configPath, kubernetes);
   await access.clusters();
@@ -68,11 +71,17 @@ export async function startCephPlugin(options: CephPluginOptions): Promise<Start
     fences = withCodes(new NetworkFences({ access, kubernetes, fencer, presence }));
     presence?.start();
   }
+  const stopReadiness = readyFile ? keepReadyFile(readyFile, stateFolder, backend, log) : undefined;
   return {
     controller: withCodes(new CephController(driver, backend, access, detacher)),
     node:
-      nodeId === undefined ? undefined : withCodes(new CephNode({ nodeId, stateFolder, backend, access, presence })),
+      nodeId === undefined
+        ? undefined
+        : withCodes(new CephNode({ nodeId, stateFolder, nodeCgroups, backend, access, presence })),
     fences,
-    stop: () => presence?.stop(),
+    stop() {
+      presence?.stop();
+      stopReadiness?.();
+    },
   };
 }

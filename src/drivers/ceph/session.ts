@@ -3,6 +3,7 @@ import { messageOf } from "../../kube/errors.js";
 import type { StringMap } from "../../kube/objects.js";
 import { exitedWith, ProgramError, type RunOptions, run } from "../linux/programs.js";
 import type { ClusterConfig } from "./config.js";
+import { onVersion2 } from "./options.js";
 
 /** Ceph's programs exit with the number of the error. */
 export const Errno = {
@@ -48,6 +49,8 @@ export function isDenied(error: unknown): boolean {
 /** Gives a failure the code that tells a caller whether to try again. */
 export function asDriverError(error: unknown): DriverError {
   if (error instanceof DriverError) return error;
+  // Ceph is busy, as when all its cloners are, so the caller must not give up.
+  if (exitedWith(error, Errno.EAGAIN)) return new DriverError("Aborted", messageOf(error));
   if (isDenied(error)) return new DriverError("PermissionDenied", messageOf(error));
   const silent = error instanceof ProgramError && (error.exitCode === undefined || /timed out/i.test(error.stderr));
   return new DriverError(silent ? "Unavailable" : "Internal", messageOf(error));
@@ -60,17 +63,31 @@ export class Session {
   constructor(
     readonly cluster: ClusterConfig,
     readonly user: CephUser,
+    /** Ceph's settings for each connection, such as that it is encrypted. */
+    readonly settings: StringMap = {},
   ) {}
 
+  with(settings: StringMap): Session {
+    return new Session(this.cluster, this.user, { ...this.settings, ...settings });
+  }
+
+  /** As Ceph's programs take them. */
+  get monitors(): string {
+    const { monitors } = this.cluster;
+    return (this.settings.ms_client_mode ? monitors.map((each) => `v2:${onVersion2(each)}`) : monitors).join(",");
+  }
+
   get environment(): NodeJS.ProcessEnv {
-    const { cluster, user } = this;
+    const { user } = this;
     const settings = [
-      `mon-host=${cluster.monitors.join(",")}`,
+      `mon-host=${this.monitors}`,
       `id=${user.id}`,
       `key=${user.key}`,
       "keyring=/dev/null",
+      `client-mount-timeout=${CONNECT_SECONDS}`,
+      ...Object.entries(this.settings).map(([name, value]) => `${name}=${value}`),
     ];
-    const args = [...settings, `client-mount-timeout=${CONNECT_SECONDS}`].map((setting) => `--${setting}`);
+    const args = settings.map((setting) => `--${setting}`);
     return { CEPH_CONF: "/dev/null", CEPH_ARGS: args.join(" ") };
   }
 

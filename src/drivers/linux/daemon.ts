@@ -1,18 +1,28 @@
 import { spawn } from "node:child_process";
-import { mkdir, open, readdir, readFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { mkdir, open, readdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasCode } from "../../kube/errors.js";
+import { hasCode, messageOf } from "../../kube/errors.js";
+import { moveOutOfPod } from "./cgroups.js";
 import { lastLines } from "./programs.js";
 
 const START_TIMEOUT_MS = 90_000;
 const SIGNAL_TIMEOUT_MS = 10_000;
+/** In the folder of a daemon that has left its pod. */
+const ON_NODE = "on-node";
 
 async function within(timeoutMs: number, condition: () => Promise<boolean>): Promise<boolean> {
   for (const deadlineMs = Date.now() + timeoutMs; !(await condition()); await sleep(50)) {
     if (Date.now() >= deadlineMs) return false;
   }
   return true;
+}
+
+export interface Launch {
+  env?: NodeJS.ProcessEnv;
+  /** Where the node's cgroups are mounted. With it, the daemon outlives the pod too. */
+  nodeCgroups?: string;
 }
 
 /**
@@ -29,21 +39,30 @@ export class Daemon {
     return (await this.pids()).length > 0;
   }
 
-  async start(args: string[], isReady: () => Promise<boolean>, env?: NodeJS.ProcessEnv): Promise<void> {
+  async endsWithItsPod(): Promise<boolean> {
+    return !existsSync(join(this.folder, ON_NODE)) && this.isRunning();
+  }
+
+  async start(args: string[], isReady: () => Promise<boolean>, { env, nodeCgroups }: Launch = {}): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    if (nodeCgroups) await writeFile(join(this.folder, ON_NODE), "");
     const logPath = join(this.folder, "log");
     const log = await open(logPath, "w", 0o600);
     let failure: string | undefined;
-    spawn(this.program, args, {
+    const child = spawn(this.program, args, {
       cwd: "/",
       detached: true,
       stdio: ["ignore", log.fd, log.fd],
       env: { ...process.env, ...env },
     })
       .on("error", (error) => (failure = hasCode(error, "ENOENT") ? "is not installed" : error.message))
-      .on("exit", () => (failure = "ended"))
-      .unref();
+      .on("exit", () => (failure = "ended"));
+    child.unref();
     await log.close();
+    if (nodeCgroups && child.pid)
+      await moveOutOfPod(child.pid, nodeCgroups).catch((error) => {
+        failure ??= `cannot leave its pod (${messageOf(error)})`;
+      });
     const decided = await within(START_TIMEOUT_MS, async () => failure !== undefined || (await isReady()));
     if (decided && failure === undefined) return;
     const why = `${this.program} ${failure ?? "did not become ready"}: ${lastLines(await readFile(logPath, "utf8"))}`;

@@ -1,15 +1,18 @@
 import { posix } from "node:path";
 import { DriverError } from "../../../kube/driver.js";
+import { splitOptions } from "../../linux/mounts.js";
 import type { Backend } from "../backend.js";
 import { checkedName } from "../place.js";
-import { CephfsStager, usesKernel } from "./stager.js";
+import { CephfsStager, checkMountOptions, FUSE } from "./stager.js";
 import { Subvolumes } from "./subvolumes.js";
 
 export const cephfsBackend: Backend = {
   kind: "cephfs",
   poolParameter: "fsName",
   nodeParameters: ["mounter", "fuseMountOptions", "kernelMountOptions"],
-  checkParameters: usesKernel,
+  clientProgram: FUSE,
+  kernelOptions: ({ kernelMountOptions }) => splitOptions(kernelMountOptions),
+  checkParameters: checkMountOptions,
   objectionTo: ({ accessType }) => (accessType === "block" ? "CephFS has no block volumes; use RBD" : undefined),
   staticPlace(clusterID, _volumeId, { fsName, rootPath }) {
     if (!rootPath?.startsWith("/"))

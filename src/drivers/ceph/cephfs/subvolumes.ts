@@ -3,6 +3,7 @@ import { DriverError } from "../../../kube/driver.js";
 import type { StringMap } from "../../../kube/objects.js";
 import { exitedWith, tolerate } from "../../linux/programs.js";
 import {
+  type Client,
   type Metadata,
   SCAFFOLD_PREFIX,
   type SnapshotState,
@@ -10,6 +11,7 @@ import {
   type Storage,
   type VolumeState,
 } from "../backend.js";
+import { fileSystemClients } from "../fencing/eviction.js";
 import { noSuch } from "../locate.js";
 import { type Place, placeOf } from "../place.js";
 import { Errno, type Session } from "../session.js";
@@ -140,6 +142,11 @@ export class Subvolumes implements Storage {
       // Only ceph-csi and people write keys with no origin, and a mirror copies them only with the whole group.
       isMirrored: async () => false,
     };
+  }
+
+  async clients(place: Place): Promise<Client[]> {
+    const folder = `/volumes/${this.groupOf(place)}/${place.name}/`;
+    return (await fileSystemClients(this.session, place.pool)).filter(({ root }) => `${root}/`.startsWith(folder));
   }
 
   private groupOf({ scope = this.session.cluster.scope }: Place): string {

@@ -40,7 +40,7 @@ export function contains(cidr: string, address: string): boolean {
 const NO_KEY = "AQAAAAAAAAAAABAAAAAAAAAAAAAAAAAAAAAAAA==";
 
 /**
- * The address under which the cluster knows this machine's clients, which a route lookup would get
+ * The address under which the first monitor to answer knows this machine, which a route lookup would get
  * wrong behind NAT. A monitor tells it before asking who is there, so this needs no secret and
  * works while fenced. The rest of a client's address differs for each process, and is left out.
  */
@@ -55,4 +55,12 @@ export async function learnOwnAddress(cluster: ClusterConfig): Promise<string> {
     "Unavailable",
     `no monitor of cluster "${cluster.clusterID}" told this node its address: ${messageOf(refusal)}`,
   );
+}
+
+/** Each address that a client here could take. It keeps the one that its first monitor sees, and picks that at random. */
+export async function learnOwnAddresses(cluster: ClusterConfig): Promise<string[]> {
+  const probes = cluster.monitors.map((monitor) => learnOwnAddress({ ...cluster, monitors: [monitor] }));
+  const results = await Promise.allSettled(probes);
+  const addresses = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
+  return addresses.length > 0 ? [...new Set(addresses)] : Promise.all(probes);
 }

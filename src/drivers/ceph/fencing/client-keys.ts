@@ -8,10 +8,14 @@ import { addressIn } from "./addresses.js";
 export interface StagedClient {
   address: string;
   bootID: string | undefined;
+  /** Ceph reported the client at this address. Otherwise it is only where a monitor saw the node. */
+  isConfirmed: boolean;
 }
 
 /** Matches `.rbd.csi.ceph.com/clientAddress/NODE`, its siblings, and ceph-csi's `clientaddress/VOLUME/NODE`. */
 const CLIENT_KEY = /^\.(?:rbd|cephfs)\.csi\.ceph\.com\/(clientAddress|bootID|clientOrigin)\/(?:.+\/)?([^/]+)$/i;
+
+const CONFIRMED = /\/clientAddress\/confirmed\//i;
 
 export function isClientKey(key: string): boolean {
   return CLIENT_KEY.test(key);
@@ -38,12 +42,16 @@ export class ClientKeys {
   ) {}
 
   async record(node: string, address: string, bootID: string): Promise<void> {
-    const set = (field: string, value: string): Promise<void> =>
-      this.metadata.set(`.${this.kind}.csi.ceph.com/${field}/${node}`, value);
+    const set = (field: string, value: string): Promise<void> => this.set(field, node, value);
     const origin = await this.origin();
     // The address comes first, so that our origin never stands beside an address from elsewhere.
     await set("clientAddress", address);
     await Promise.all([set("bootID", bootID), set("clientOrigin", origin)]);
+  }
+
+  /** Records where Ceph sees the node's client. */
+  async confirm(node: string, address: string): Promise<void> {
+    await Promise.all(["clientAddress", "clientAddress/confirmed"].map((field) => this.set(field, node, address)));
   }
 
   async volumeExists(): Promise<boolean> {
@@ -61,7 +69,7 @@ export class ClientKeys {
       .filter(({ field }) => field === "clientaddress")
       .map(({ key, value }) => {
         const address = addressIn(value);
-        if (address) return { address, bootID };
+        if (address) return { address, bootID, isConfirmed: CONFIRMED.test(key) };
         throw new DriverError(
           "FailedPrecondition",
           `no known address: the key ${key} of ${this.metadata.path} holds "${value}"`,
@@ -75,6 +83,10 @@ export class ClientKeys {
     // The address goes first, so that it is never found without its boot.
     for (const { key } of entries.filter(isAddress)) await this.metadata.remove(key);
     await Promise.all(entries.filter((entry) => !isAddress(entry)).map(({ key }) => this.metadata.remove(key)));
+  }
+
+  private set(field: string, node: string, value: string): Promise<void> {
+    return this.metadata.set(`.${this.kind}.csi.ceph.com/${field}/${node}`, value);
   }
 
   private async origin(): Promise<string> {

@@ -21,7 +21,8 @@ import { placeOf } from "../place.js";
 import { asDriverError, isDenied, type Session } from "../session.js";
 import { checkCanFence } from "./capabilities.js";
 import { ClientKeys, type StagedClient } from "./client-keys.js";
-import { departureFrom, othersAt } from "./departure.js";
+import { cutOff } from "./cut-off.js";
+import { departureFrom } from "./departure.js";
 import type { Fencer } from "./fencer.js";
 
 export interface DetacherOptions {
@@ -136,42 +137,15 @@ export class Detacher {
   }
 
   private async fence(subject: Subject, name: string, node: Node | undefined, staged: StagedClient[]): Promise<void> {
-    const { kubernetes, fencer } = this.options;
+    const { kubernetes, fencer, backend } = this.options;
     const { session, volume, location } = subject;
     const [nodes, clients, fences] = await Promise.all([
       kubernetes.list(Nodes),
       kubernetes.list(CephClients),
       kubernetes.list(Fences),
     ]).catch(noAnswerFromKubernetes);
-    const published = clients.filter(({ spec }) => spec.node === name).map(({ spec }) => spec);
-    const fsid = await session.fsid();
-    const fenced = fences.filter(({ spec }) => spec.node === name && spec.fsid === fsid).map(({ spec }) => spec);
-
-    const addresses = [
-      staged.map(({ address }) => address),
-      published.flatMap(({ addresses }) => addresses[location.clusterID] ?? []),
-      fenced.flatMap(({ cidr }) => cidr.split("/", 1)),
-    ].find((known) => known.length > 0);
-    if (!addresses) {
-      throw new DriverError(
-        "FailedPrecondition",
-        `no known address: node ${name} left none on the volume, and has published none`,
-      );
-    }
-    // With no word from staging, the latest boots known stand in: any boot after them is also after the staging.
-    const latest = [node?.status?.nodeInfo?.bootID ?? [], published.map(({ bootID }) => bootID)].flat().filter(Boolean);
-    const atStaging = staged[0]?.bootID;
-    const bootIDs = atStaging ? [atStaging] : latest.length > 0 ? latest : [""];
-
-    for (const address of new Set(addresses)) {
-      const others = othersAt(address, name, nodes, clients);
-      if (others.length > 0) {
-        throw new DriverError(
-          "FailedPrecondition",
-          `node ${name} cannot be fenced, since its address ${address} is also used by ${others.join(", ")}`,
-        );
-      }
-      const secretRef = volume?.spec.csi?.controllerPublishSecretRef;
+    const secretRef = volume?.spec.csi?.controllerPublishSecretRef;
+    const raise = async (address: string, bootIDs: string[]): Promise<void> => {
       await fencer.raise(session, {
         cidr: hostCidr(address),
         node: name,
@@ -179,12 +153,11 @@ export class Detacher {
         secretRef,
         fileSystem: location.place?.pool,
       });
-      this.tell(
-        volume,
-        { severity: "Normal", reason: "NodeFenced", message: `Node ${name} is shut out of Ceph at ${address}` },
-        node,
-      );
-    }
+      const message = `Node ${name} is shut out of Ceph at ${address}`;
+      this.tell(volume, { severity: "Normal", reason: "NodeFenced", message }, node);
+    };
+    const storage = backend.storage(session);
+    await cutOff({ ...subject, storage, name, node, staged, nodes, clients, fences, raise });
   }
 
   /** Undefined only if the node is deleted, which is reason to fence it. A mere mismatch of names must not be. */

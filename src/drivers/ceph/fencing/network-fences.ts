@@ -4,7 +4,7 @@ import { FENCE_PARAMETER, type Fence, type FenceRequest, type FenceService, Fenc
 import { hostCidr } from "../../../rules/fences.js";
 import { type Access, hasSecrets } from "../access.js";
 import type { Session } from "../session.js";
-import { learnOwnAddress, parseCidr } from "./addresses.js";
+import { learnOwnAddresses, parseCidr } from "./addresses.js";
 import { type Fencer, fenceName } from "./fencer.js";
 import type { Presence } from "./presence.js";
 
@@ -48,9 +48,9 @@ export class NetworkFences implements FenceService {
     const { presence, fencer } = this.options;
     const session = await this.open(request);
     const id = await session.fsid();
-    const cidr = hostCidr(await (presence?.announce(session.cluster) ?? learnOwnAddress(session.cluster)));
-    await fencer.lift(session, fenceName(id, cidr, "node"));
-    return { id, cidrs: [cidr] };
+    const cidrs = (await (presence?.announce(session.cluster) ?? learnOwnAddresses(session.cluster))).map(hostCidr);
+    for (const cidr of cidrs) await fencer.lift(session, fenceName(id, cidr, "node"));
+    return { id, cidrs };
   }
 
   private async open({ parameters, secrets }: FenceRequest, fence?: Fence): Promise<Session> {

@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { networkInterfaces } from "node:os";
 import pLimit from "p-limit";
 import type { Cluster } from "../../../kube/cluster.js";
 import { DriverError } from "../../../kube/driver.js";
@@ -6,13 +7,14 @@ import { messageOf } from "../../../kube/errors.js";
 import { type CephClient, CephClients } from "../../../kube/fence.js";
 import { sameJson } from "../../../kube/json.js";
 import type { Log } from "../../../kube/log.js";
+import { addressesIn } from "../../../rules/fences.js";
 import { exitedWith } from "../../linux/programs.js";
 import type { Access } from "../access.js";
-import type { Metadata } from "../backend.js";
+import type { ClientRecord, Metadata } from "../backend.js";
 import type { CephKind, ClusterConfig } from "../config.js";
 import { noSuch } from "../locate.js";
 import { asDriverError, Errno, type Session } from "../session.js";
-import { learnOwnAddress } from "./addresses.js";
+import { addressIn, learnOwnAddress, learnOwnAddresses } from "./addresses.js";
 import { ClientKeys } from "./client-keys.js";
 
 export interface PresenceOptions {
@@ -48,14 +50,15 @@ export class Presence {
     clearTimeout(this.timer);
   }
 
-  /** Learns this node's address in the cluster, and publishes it. */
-  async announce(cluster: ClusterConfig): Promise<string> {
-    const address = await learnOwnAddress(cluster);
-    await this.publish(cluster, address);
-    return address;
+  /** Learns this node's addresses in the cluster, and publishes them. */
+  async announce(cluster: ClusterConfig): Promise<string[]> {
+    const addresses = await learnOwnAddresses(cluster);
+    await this.publish(cluster, addresses);
+    return addresses;
   }
 
-  async recordOn(metadata: Metadata | undefined, session: Session): Promise<void> {
+  /** With `hasClient`, what was recorded stays: that client keeps its address, whatever the node's is by now. */
+  async recordOn(metadata: Metadata | undefined, session: Session, hasClient: boolean): Promise<ClientRecord> {
     const { kind, nodeId, log } = this.options;
     if (!metadata) {
       throw new DriverError(
@@ -64,14 +67,31 @@ export class Presence {
       );
     }
     const [address] = await Promise.all([learnOwnAddress(session.cluster), session.fsid()]);
-    await new ClientKeys(kind, session, metadata).record(nodeId, address, await currentBoot()).catch((error) => {
+    const keys = new ClientKeys(kind, session, metadata);
+    const explain = (error: unknown): never => {
       if (exitedWith(error, Errno.ENOENT)) throw noSuch("volume", metadata.path);
       const { code, description } = asDriverError(error);
       throw new DriverError(code, `cannot record this node's address for fencing: ${description}`);
-    });
-    this.publish(session.cluster, address).catch((error) =>
-      log.warn({ error: messageOf(error) }, "cannot publish this node's address"),
-    );
+    };
+    if (!hasClient) await keys.record(nodeId, address, await currentBoot()).catch(explain);
+    const publish = (own: string): void =>
+      void this.publish(session.cluster, [own]).catch((error) =>
+        log.warn({ error: messageOf(error) }, "cannot publish this node's address"),
+      );
+    publish(address);
+    return {
+      address,
+      isOfThisNode: async (other) =>
+        other === address ||
+        Object.values(networkInterfaces()).some((all) => all?.some((own) => addressIn(own.address) === other)) ||
+        (await learnOwnAddresses(session.cluster)).includes(other),
+      async confirm(own) {
+        // It may have been mounted while fencing was off.
+        if (hasClient) await keys.record(nodeId, own, await currentBoot()).catch(explain);
+        await keys.confirm(nodeId, own).catch(explain);
+        if (own !== address) publish(own);
+      },
+    };
   }
 
   private async refresh(): Promise<void> {
@@ -86,14 +106,22 @@ export class Presence {
     if (!this.stopped) this.timer = setTimeout(() => this.start(), pauseMs).unref();
   }
 
-  private publish({ clusterID }: ClusterConfig, address: string): Promise<void> {
+  /** An address stays published until the next boot, since a client may still have it. */
+  private publish({ clusterID }: ClusterConfig, addresses: string[]): Promise<void> {
     const { driver, nodeId: node, kubernetes } = this.options;
     return this.inTurn(async () => {
       const name = `${node}.${driver}`.toLowerCase();
       const [current, bootID] = await Promise.all([kubernetes.get(CephClients, name), currentBoot()]);
       // What an earlier boot learned of other clusters must not pass for news from this one.
-      const others = current?.spec.bootID === bootID ? current.spec.addresses : {};
-      const spec: CephClient["spec"] = { driver, node, bootID, addresses: { ...others, [clusterID]: address } };
+      const known = current?.spec.bootID === bootID ? current.spec : undefined;
+      const [first = "", ...others] = new Set([...(known ? addressesIn(known, clusterID) : []), ...addresses]);
+      const spec: CephClient["spec"] = {
+        driver,
+        node,
+        bootID,
+        addresses: { ...known?.addresses, [clusterID]: first },
+        otherAddresses: others.length > 0 ? { ...known?.otherAddresses, [clusterID]: others } : known?.otherAddresses,
+      };
       const { apiVersion, kind } = CephClients;
       if (!current) await kubernetes.create(CephClients, { apiVersion, kind, metadata: { name }, spec });
       else if (!sameJson(current.spec, spec)) await kubernetes.update(CephClients, { ...current, spec });

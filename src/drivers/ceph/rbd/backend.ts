@@ -1,16 +1,21 @@
 import { DriverError } from "../../../kube/driver.js";
 import type { Backend } from "../backend.js";
+import { optionsFor } from "../options.js";
 import { checkedName } from "../place.js";
 import { FILE_SYSTEMS } from "./file-system.js";
 import { Images } from "./images.js";
-import { mapperName, RbdStager } from "./stager.js";
+import { checkMapOptions } from "./mapper.js";
+import { QEMU } from "./qemu-mapper.js";
+import { RbdStager } from "./stager.js";
 
 export const rbdBackend: Backend = {
   kind: "rbd",
   poolParameter: "pool",
-  nodeParameters: ["mounter", "mkfsOptions", "mapOptions", "unmapOptions"],
+  nodeParameters: ["mounter", "mkfsOptions", "mapOptions", "unmapOptions", "tryOtherMounters"],
+  clientProgram: QEMU,
+  kernelOptions: ({ mapOptions }) => optionsFor("krbd", mapOptions),
   checkParameters(parameters) {
-    mapperName(parameters);
+    checkMapOptions(parameters);
     if (parameters.imageFormat && parameters.imageFormat !== "2") {
       throw new DriverError("InvalidArgument", "only imageFormat 2 is supported");
     }

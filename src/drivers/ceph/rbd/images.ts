@@ -3,6 +3,7 @@ import type { StringMap } from "../../../kube/objects.js";
 import { splitOptions } from "../../linux/mounts.js";
 import { exitedWith, tolerate, UNHURRIED } from "../../linux/programs.js";
 import {
+  type Client,
   type Metadata,
   SCAFFOLD_PREFIX,
   type SnapshotState,
@@ -10,9 +11,11 @@ import {
   type Storage,
   type VolumeState,
 } from "../backend.js";
+import { addressIn } from "../fencing/addresses.js";
 import { isClientKey } from "../fencing/client-keys.js";
 import type { Place } from "../place.js";
 import { Errno, type Session } from "../session.js";
+import { makeRoomForSnapshot } from "./flattening.js";
 
 interface ImageInfo {
   size: number;
@@ -95,7 +98,8 @@ export class Images implements Storage {
   }
 
   async createSnapshot(place: Place, source: Source): Promise<void> {
-    await this.clone(place, source, {});
+    // Without this, its own snapshot would keep it tied to the source even once it is flattened.
+    await this.clone(place, source, { imageFeatures: "deep-flatten" });
     await this.addSnap(place, SNAP);
     await this.metadata(place).set(SOURCE_KEY, source.id);
   }
@@ -116,6 +120,16 @@ export class Images implements Storage {
         void (await session.run("rbd", ["image-meta", "remove", path, key]).catch(tolerate(Errno.ENOENT))),
       isMirrored: async () => ((await this.info(place))?.mirroring?.state ?? "disabled") !== "disabled",
     };
+  }
+
+  async clients(place: Place): Promise<Client[]> {
+    const status = await this.session
+      .json<{ watchers: { client: number; address: string }[] }>("rbd", ["status", this.specOf(place)])
+      .catch(tolerate(Errno.ENOENT));
+    return (status?.watchers ?? []).map(({ client, address }) => ({
+      id: client,
+      address: addressIn(address) ?? address,
+    }));
   }
 
   /** Whether neither the image nor any ancestor holds a byte. Failing to find a file system proves no such thing. */
@@ -167,7 +181,10 @@ export class Images implements Storage {
     const snap = source.sort === "snapshot" ? SNAP : SCAFFOLD_PREFIX + place.name;
     let info = await this.info(place);
     if (!info) {
-      if (source.sort === "volume") await this.addSnap(source.place, snap);
+      if (source.sort === "volume") {
+        await makeRoomForSnapshot(this.session, this.specOf(source.place));
+        await this.addSnap(source.place, snap);
+      }
       const from = `${this.specOf(source.place)}@${snap}`;
       await this.make(place, [
         "clone",

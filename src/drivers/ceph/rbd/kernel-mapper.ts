@@ -1,16 +1,14 @@
 import { readdir, readFile } from "node:fs/promises";
 import { ignoreMissing } from "../../../files/missing.js";
-import { splitOptions } from "../../linux/mounts.js";
 import { run } from "../../linux/programs.js";
+import { optionsFor } from "../options.js";
 import { imageArguments, type Mapper, type Mapping } from "./mapper.js";
 
 const DEVICES = "/sys/bus/rbd/devices";
 
-/** ceph-csi writes options as "a,b", or for each mapper as "krbd:a,b;nbd:c". */
-function optionsArgument(text: string | undefined, ...always: string[]): string[] {
-  const own = text?.split(";").filter((part) => !part.startsWith("nbd:")) ?? [];
-  const options = [...always, ...splitOptions(...own.map((part) => part.replace(/^krbd:/, "")))];
-  return options.length > 0 ? [`--options=${options.join(",")}`] : [];
+/** A container gets no events from udev to wait for. */
+function optionsArgument(text: string | undefined): string {
+  return `--options=${["noudev", ...optionsFor("krbd", text)].join(",")}`;
 }
 
 /** Maps with the kernel's own client. */
@@ -22,8 +20,7 @@ export class KernelMapper implements Mapper {
 
   async map(): Promise<string> {
     const { parameters, readonly } = this.mapping;
-    // A container gets no events from udev to wait for.
-    const options = [...optionsArgument(parameters.mapOptions, "noudev"), ...(readonly ? ["--read-only"] : [])];
+    const options = [optionsArgument(parameters.mapOptions), ...(readonly ? ["--read-only"] : [])];
     return (await run("rbd", ["device", "map", ...options, ...imageArguments(this.mapping, this.confPath)])).trim();
   }
 
@@ -45,7 +42,7 @@ export class KernelMapper implements Mapper {
 
   async unmap(): Promise<void> {
     const device = await this.device();
-    const options = optionsArgument(this.mapping.parameters.unmapOptions, "noudev");
-    if (device) await run("rbd", ["device", "unmap", `--conf=${this.confPath}`, ...options, device]);
+    const options = optionsArgument(this.mapping.parameters.unmapOptions);
+    if (device) await run("rbd", ["device", "unmap", `--conf=${this.confPath}`, options, device]);
   }
 }

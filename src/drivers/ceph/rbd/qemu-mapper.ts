@@ -9,6 +9,7 @@ import { deviceBytes, unmount } from "../../linux/mounts.js";
 import { run } from "../../linux/programs.js";
 import { imageArguments, type Mapper, type Mapping } from "./mapper.js";
 
+export const QEMU = "qemu-storage-daemon";
 const DETACH_TIMEOUT_MS = 10_000;
 
 /** A value in one of QEMU's comma-separated options. */
@@ -40,12 +41,12 @@ export class QemuMapper implements Mapper {
     private readonly folder: string,
     private readonly confPath: string,
   ) {
-    this.daemon = new Daemon("qemu-storage-daemon", folder);
+    this.daemon = new Daemon(QEMU, folder);
     this.file = join(folder, "disk");
     this.monitor = join(folder, "qmp");
   }
 
-  async map(): Promise<string> {
+  async map(nodeCgroups: string | undefined): Promise<string> {
     const { pool, namespace, image, user, readonly } = this.mapping;
     const pidFile = join(this.folder, "pid");
     await rm(pidFile, { force: true });
@@ -60,7 +61,7 @@ export class QemuMapper implements Mapper {
       "--monitor=chardev=qmp",
       `--pidfile=${pidFile}`,
     ];
-    await this.daemon.start(args, async () => existsSync(pidFile));
+    await this.daemon.start(args, async () => existsSync(pidFile), { nodeCgroups });
     // Direct I/O keeps a second page cache from hiding what other nodes write to a shared block volume.
     const options = ["--find", "--show", "--direct-io=on", "--sector-size=512", ...(readonly ? ["--read-only"] : [])];
     return (await run("losetup", [...options, this.file])).trim();

@@ -1,10 +1,14 @@
-# Helm skips these where the cluster has them, and never removes them, which would delete every snapshot.
+# They are rendered only while the cluster lacks them. Removing one would delete every snapshot, so no tool may.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: volumesnapshotclasses.snapshot.storage.k8s.io
   annotations:
     api-approved.kubernetes.io: unapproved, an independent definition of the published v1 API
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: snapshot.storage.k8s.io
   scope: Cluster
@@ -32,6 +36,10 @@ metadata:
   name: volumesnapshots.snapshot.storage.k8s.io
   annotations:
     api-approved.kubernetes.io: unapproved, an independent definition of the published v1 API
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: snapshot.storage.k8s.io
   scope: Namespaced
@@ -85,6 +93,10 @@ metadata:
   name: volumesnapshotcontents.snapshot.storage.k8s.io
   annotations:
     api-approved.kubernetes.io: unapproved, an independent definition of the published v1 API
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: snapshot.storage.k8s.io
   scope: Cluster
