@@ -10,7 +10,7 @@ import { clientFor } from "../support/processes.js";
 
 const ESTATE = join(import.meta.dirname, "../estate");
 const COMMANDS = JSON.parse(readFileSync(join(ESTATE, "commands.json"), "utf8"));
-const SNAPSHOT_DEFINITIONS = join(import.meta.dirname, "../../charts/stowage/crds/snapshots.yaml");
+const SNAPSHOT_DEFINITIONS = join(import.meta.dirname, "../../charts/stowage/snapshot-definitions.yaml");
 let [real, guard] = [undefined, undefined];
 
 /** Ends the pods and jobs that a drain or a hook waits for. */

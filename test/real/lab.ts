@@ -1,4 +1,5 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { isIPv6 } from "node:net";
 import { join } from "node:path";
 import { vi } from "vitest";
 import { Channel } from "../../src/csi/channel.js";
@@ -53,8 +54,9 @@ export async function fenceOn(node: string) {
 /** The seconds left of the entries that block every client at the address. */
 export async function blocked(address: string) {
   const map = await json("ceph", "osd", "dump");
+  const [host, bits] = isIPv6(address) ? [`[${address}]`, 128] : [address, 32];
   const left = (until?: string) => (until ? Math.round((Date.parse(until) - Date.now()) / 1000) : undefined);
-  return { address: left(map.blocklist[`${address}:0/0`]), range: left(map.range_blocklist[`cidr:${address}:0/32`]) };
+  return { address: left(map.blocklist[`${host}:0/0`]), range: left(map.range_blocklist[`cidr:${host}:0/${bits}`]) };
 }
 export const NOT_BLOCKED = { address: undefined, range: undefined };
 
@@ -75,6 +77,17 @@ export async function clientKeys(kind: CephKind, name: string): Promise<Record<s
     ? json("rbd", "image-meta", "list", name)
     : json("ceph", ...subvolume("metadata ls", name)));
   return Object.fromEntries(Object.entries<string>(all).filter(([key]) => key.includes(".csi.ceph.com/")));
+}
+
+/** The addresses of a volume's clients, as Ceph's own tools report them. */
+export async function reportedClients(kind: CephKind, name: string): Promise<string[]> {
+  const addresses =
+    kind === "rbd"
+      ? (await json("rbd", "status", name)).watchers.map(({ address }) => address)
+      : (await json("ceph", "tell", "mds.shared:0", "client", "ls"))
+          .filter(({ client_metadata }) => client_metadata.root?.includes(name))
+          .map(({ inst }) => inst.split(" ")[1]);
+  return addresses.map((address) => address.replace(/^(v\d:)?\[?|\]?:\d+\/\d+$/g, ""));
 }
 
 export function setKey(kind: CephKind, name: string, key: string, value: string) {

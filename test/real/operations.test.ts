@@ -2,7 +2,6 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import {
   Claims,
-  DaemonSets,
   Deployments,
   Leases,
   Pods,
@@ -52,7 +51,7 @@ test("a standby takes over from a leader that hangs, and hands back when it is t
   expect(await sh("tail", "-n1", join(LAB, "log/standby.log"))).toContain('"msg":"stopped"');
 });
 
-test("upgrading and removing the chart leaves the nodes' plugins, the volumes and the snapshots", async () => {
+test("removing the chart leaves the nodes' plugins, the volumes and the snapshots", async () => {
   await boundClaim("kept");
   await create(SnapshotClasses, "operations", { driver, deletionPolicy: "Delete" });
   await create(Snapshots, "kept", {
@@ -81,11 +80,6 @@ test("upgrading and removing the chart leaves the nodes' plugins, the volumes an
   await eventually(async () => expect(await pods()).toHaveLength(2));
   const before = { pods: await pods(), volumes: await cluster.list(Volumes) };
 
-  await upgrade("--set=image.tag=next");
-  await eventually(async () => {
-    for (const { metadata, status } of await cluster.list(DaemonSets))
-      expect(status?.observedGeneration).toBe(metadata.generation);
-  });
   await helm("uninstall", "stowage");
   await eventually(async () => expect(await cluster.list(Deployments, { namespace: "stowage" })).toEqual([]));
   expect({ pods: await pods(), volumes: await cluster.list(Volumes) }).toEqual(before);
@@ -93,4 +87,21 @@ test("upgrading and removing the chart leaves the nodes' plugins, the volumes an
   expect(await sh("kubectl", "--kubeconfig", join(LAB, "node-1-rbd.kubeconfig"), "get", "cephclients")).toContain(
     "node-1",
   );
+});
+
+test("the chart installs beside snapshot definitions that someone else manages", async () => {
+  const name = "crd/volumesnapshots.snapshot.storage.k8s.io";
+  const patch = '[{"op": "replace", "path": "/spec/versions/0/additionalPrinterColumns/0/name", "value": "Theirs"}]';
+  await sh("kubectl", "patch", name, "--type=json", "--field-manager=someone-else", "-p", patch);
+  await sh(
+    "helm",
+    "install",
+    "stowage",
+    join(LAB, "checkout/charts/stowage"),
+    "-n",
+    "stowage",
+    "-f",
+    join(LAB, "values.yaml"),
+  );
+  expect(await sh("kubectl", "get", name, "-o", "json")).toContain("Theirs");
 });

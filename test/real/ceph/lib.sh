@@ -15,7 +15,7 @@ exists() {
 # client_addresses NAME [SCOPE] prints NODE=ADDRESS for each node that has recorded itself on the volume.
 client_addresses() {
   if [[ $KIND == rbd ]]; then rbd image-meta list "rbd/${2:+$2/}$1" --format json; else ceph fs subvolume metadata ls shared "$1" "${2:-csi}"; fi |
-    jq -r '[to_entries[] | select(.key | test("/clientaddress/"; "i")) | "\(.key | split("/")[-1])=\(.value)"] | sort | join(" ")'
+    jq -r '[to_entries[] | select(.key | test("/clientaddress/"; "i")) | "\(.key | split("/")[-1])=\(.value)"] | unique | join(" ")'
 }
 
 # A snapshot holds what has reached Ceph, not what a node has yet to write.

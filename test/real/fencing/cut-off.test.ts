@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Fences } from "../../../src/kube/fence.js";
@@ -13,9 +15,11 @@ import {
   eventually,
   fenceOn,
   KINDS,
+  LAB,
   NOT_BLOCKED,
   nudge,
   readiness,
+  reportedClients,
   setTaint,
   sh,
   signal,
@@ -28,22 +32,29 @@ const FENCE_SECONDS = 157_784_760;
 
 interface Options {
   fencing?: boolean;
+  whileRunning?(writer): Promise<unknown>;
   /** Runs once the node is NotReady, just before the taint. */
   beforeTaint?(): Promise<unknown>;
   crashing?: "driver" | "controllers";
 }
 
 /** Cuts a writer's node off while it runs, declares it dead, lets the pod start elsewhere, and mends the link. */
-async function cutOff(kind: CephKind, round: string, { fencing = true, beforeTaint, crashing }: Options = {}) {
+async function cutOff(
+  kind: CephKind,
+  round: string,
+  { fencing = true, whileRunning, beforeTaint, crashing }: Options = {},
+) {
   const node = VICTIMS[kind];
   const name = `${kind}-${round}`;
   const writer = await startWriter(kind, name, node);
   const bootID = (await cluster.get(Nodes, node))?.status?.nodeInfo?.bootID;
   const attachment = (await writer.attachments())[0]?.metadata.name ?? "";
+  const [address] = await reportedClients(kind, writer.image);
+  await whileRunning?.(writer);
   const keyOf = (field: string) => `.${kind}.csi.ceph.com/${kind === "rbd" ? field : field.toLowerCase()}/${node}`;
   if (fencing) {
     expect(await clientKeys(kind, writer.image)).toMatchObject({
-      [keyOf("clientAddress")]: cephAddress(node),
+      [keyOf("clientAddress")]: address,
       [keyOf("bootID")]: bootID,
     });
   }
@@ -104,11 +115,11 @@ async function cutOff(kind: CephKind, round: string, { fencing = true, beforeTai
     expect(outcome).toMatchObject({ lost: 0, late: 0 });
     expect(writer.told(node, "failed").length).toBeGreaterThan(0);
     expect(seen.inForceAt).toBeLessThan(seen.detachedAt);
-    expect((await blocked(cephAddress(node))).address).toBeGreaterThan(FENCE_SECONDS - 1000);
+    expect((await blocked(address)).address).toBeGreaterThan(FENCE_SECONDS - 1000);
     expect((await fenceOn(node))?.spec.bootIDs).toEqual([bootID]);
     expect(await clientKeys(kind, writer.image)).toEqual({});
   }
-  return { ...outcome, steps };
+  return { ...outcome, steps, address };
 }
 
 async function reboot(node: string) {
@@ -116,9 +127,9 @@ async function reboot(node: string) {
   await sh("ctl", "node", "start", node);
 }
 
-async function expectLifted(node: string) {
+async function expectLifted(node: string, address = cephAddress(node)) {
   await eventually(async () => expect(await fenceOn(node)).toBeUndefined());
-  expect(await blocked(cephAddress(node))).toEqual(NOT_BLOCKED);
+  expect(await blocked(address)).toEqual(NOT_BLOCKED);
 }
 
 async function recover(node: string) {
@@ -130,12 +141,12 @@ async function recover(node: string) {
 describe("a node that is cut off but keeps running", () => {
   test.concurrent.each(KINDS)("%s: loses no record, and stays fenced until it has rebooted", async (kind) => {
     const node = VICTIMS[kind];
+    const { address } = await cutOff(kind, "plain");
     const expectKept = async () => {
       await sleep(3000);
-      expect((await blocked(cephAddress(node))).address).toBeGreaterThan(0);
+      expect((await blocked(address)).address).toBeGreaterThan(0);
       await expect(sh("stowage", "fence", "lift", node)).rejects.toThrow(/has not rebooted.*--force/);
     };
-    await cutOff(kind, "plain");
     await eventually(async () => expect(await readiness(node)).toBe("True"));
     await setTaint(node, false);
     await expectKept();
@@ -146,7 +157,36 @@ describe("a node that is cut off but keeps running", () => {
     await expectKept();
 
     await reboot(node);
-    await expectLifted(node);
+    await expectLifted(node, address);
+  });
+});
+
+describe("a node whose address has changed since it staged the volume", () => {
+  let waiting = KINDS.length;
+  let resetConnections = () => {};
+  const reset = new Promise<void>((resolve) => (resetConnections = resolve)).then(() =>
+    sh("ceph", "osd", "down", "0", "1"),
+  );
+
+  test.concurrent.each(KINDS)("%s: is fenced where Ceph knows its client", async (kind) => {
+    const node = VICTIMS[kind];
+    const moved = `10.98.0.9${node.at(-1)}`;
+    const whileRunning = async ({ told }) => {
+      const script = `ip address add ${moved}/24 dev storage; ip route replace 10.98.0.1 dev storage src ${moved}`;
+      await sh("ctl", "node", "run", node, "sh", "-ec", script);
+      if (--waiting === 0) resetConnections();
+      await reset;
+      // A kubelet that starts again stages its volumes again.
+      const stagings = () =>
+        readFileSync(join(LAB, "log", `${node}-${kind}.log`), "utf8").split("NodeStageVolume").length;
+      const before = stagings();
+      await sh("ctl", "node", "run", node, "bash", "-c", 'source lib.sh; signal "$0" TERM', `${node}-kubelet`);
+      await eventually(() => expect(stagings()).toBeGreaterThan(before));
+      const count = told(node, "acknowledged").length;
+      await eventually(() => expect(told(node, "acknowledged").length).toBeGreaterThan(count + 10));
+    };
+    expect((await cutOff(kind, "moved", { whileRunning })).address).toBe(cephAddress(node));
+    await recover(node);
   });
 });
 
@@ -188,9 +228,9 @@ describe("with fencing off", () => {
   afterAll(() => sh("start-stowage"));
 
   test.concurrent.each(KINDS)("%s: the same test sees the damage", async (kind) => {
-    const { lost, late } = await cutOff(kind, "unfenced", { fencing: false });
+    const { lost, late, address } = await cutOff(kind, "unfenced", { fencing: false });
     expect(lost + late).toBeGreaterThan(0);
-    expect(await blocked(cephAddress(VICTIMS[kind]))).toEqual(NOT_BLOCKED);
+    expect(await blocked(address)).toEqual(NOT_BLOCKED);
     await reboot(VICTIMS[kind]);
     await setTaint(VICTIMS[kind], false);
   });

@@ -4,6 +4,14 @@
 NODES=(node-1 node-2 node-3)
 # Ceph has a network of its own, so a node's Ceph address is none of those on its Node object.
 declare -A NETWORKS=([control]=10.99.0 [storage]=10.98.0)
+API_SERVICE=10.96.0.1
+# In the layout "several", each of three monitors sees a node at another address.
+case ${LAYOUT:-plain} in
+  plain) MONITORS=(10.98.0.1) ;;
+  several) MONITORS=(10.98.0.1 10.98.0.2 10.98.0.3) ;;
+  ipv6) MONITORS=('[fd98::1]') ;;
+  *) echo "LAYOUT is plain, several or ipv6" >&2; exit 2 ;;
+esac
 CGROUP_CONTROLLERS=(cpu cpuacct cpuset memory devices freezer blkio pids)
 
 # address NETWORK NODE
@@ -67,4 +75,14 @@ account() {
   local token
   token=$(kubectl --namespace stowage create token "stowage-$2" --duration 24h "${@:3}") || exit
   kubeconfig "{token: $token}" stowage >"$LAB/$1.kubeconfig"
+}
+
+# ceph_secrets stores the keys of the two Ceph users in the namespace "stowage".
+ceph_secrets() {
+  local user
+  for user in controller node; do
+    ceph-authtool "$LAB/ceph/keyring" --name "client.stowage-$user" --print-key |
+      kubectl create secret generic "$user" --from-literal "userID=stowage-$user" --from-file userKey=/dev/stdin --dry-run=client -o yaml |
+      kubectl --namespace stowage apply -f - >/dev/null
+  done
 }
