@@ -130,8 +130,9 @@ describe.concurrent("a list of volumes that fails", () => {
   test("is shown on the page", async ({ onTestFinished }) => {
     const { front } = await scene(onTestFinished);
     front.refuse = (path) => path === VOLUMES && 500;
-    const { overview } = await (await pageOn(onTestFinished, "--kubeconfig", front.kubeconfig)).map();
-    expect(overview).toMatchObject({ unread: ["persistentvolumes"], findings: [{ code: "cannot-tell" }] });
+    const { map, ask } = await pageOn(onTestFinished, "--kubeconfig", front.kubeconfig);
+    expect((await map()).overview.unread).toEqual(["persistentvolumes"]);
+    expect((await (await ask("lists")).json()).findings).toMatchObject([{ code: "cannot-tell" }]);
   });
 });
 
