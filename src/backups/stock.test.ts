@@ -307,3 +307,13 @@ describe("a mixed cluster", () => {
     expect(storyOf("archive")).toContain("It has no snapshot.");
   });
 });
+
+test.for([
+  ["/var/lib/postgresql/data", "ok"],
+  ["/data", "cannot-tell"],
+])("a snapshot of a database's claim that is mounted at %s is %s", async ([mountPath, status]) => {
+  const objects = objectsOf({ claim: "data" }, { pod: "db", mounts: ["data"] }, snapshot("night"));
+  const [container] = objects.find(({ kind }) => kind === "Pod").spec.containers;
+  Object.assign(container, { image: "postgres:17", volumeMounts: [{ ...container.volumeMounts[0], mountPath }] });
+  expect((await itemOf(inventoryOfExample(objects, builtInTools()))).status).toBe(status);
+});

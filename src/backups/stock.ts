@@ -6,6 +6,7 @@ import type { KubeObject, PersistentVolume, Quantity } from "../kube/objects.js"
 import { bytesOf } from "../kube/quantity.js";
 import { isOnLoan, type Stay, stayOf } from "../rules/trash.js";
 import { claimKeyOf } from "../runtime/indexes.js";
+import { whyDataMissesClaim } from "../verdict/data/pod-storage.js";
 import { type Destroyer, Destroyers, SIZES } from "../verdict/standing/destroyers.js";
 import { controllerAbove, podsOf, volumeOf, workloadOf, workloadsOf } from "../verdict/standing/relations.js";
 import { called, type Subject, subjectOf } from "../verdict/standing/words.js";
@@ -157,8 +158,15 @@ function itemOf(
   const size =
     volume?.spec.capacity.storage ?? claim?.status?.capacity?.storage ?? claim?.spec.resources.requests.storage;
   const timeOf = (timeMs: number | undefined): string | undefined => (timeMs ? timestamp(timeMs) : undefined);
+  const status = statusOf(best, [...unsure, ...unread.map(() => ({}))], options);
+  const described = inventory.tools.flatMap(({ dataDirectories }) => dataDirectories);
+  // A copy of the disk is then no copy of the data.
+  const elsewhere =
+    claim && status === "ok"
+      ? podsOf(claim, inventory).flatMap((pod) => whyDataMissesClaim(pod, keyOf(claim), described))
+      : [];
   return {
-    status: notNeeded ? "not-needed" : statusOf(best, [...unsure, ...unread.map(() => ({}))], options),
+    status: notNeeded ? "not-needed" : elsewhere.length > 0 ? "cannot-tell" : status,
     claim: claim ? keyOf(claim) : ((volume && claimKeyOf(volume)) ?? null),
     volume: volume?.metadata.name ?? claim?.spec.volumeName ?? "",
     isBound: claim !== undefined || isClaimUnread,
@@ -189,6 +197,7 @@ function itemOf(
           .slice(0, MOST_PASSED_OVER)
           .map((each) => `${each.name}: ${"why" in each ? each.why : "its age is unknown"}`),
         ...unread,
+        ...elsewhere.map((why) => `its way back may not hold the data: ${why}`),
       ]),
     ],
     notNeeded,

@@ -1,10 +1,11 @@
 import { textOf, valueAt } from "../../kube/json.js";
 import { DaemonSets, isCustom, isKind, Jobs, Nodes, Pods } from "../../kube/kinds.js";
-import { controllerOf, keyOf } from "../../kube/metadata.js";
+import { controllerOf, keyOf, splitKey } from "../../kube/metadata.js";
 import type { Container, Pod } from "../../kube/objects.js";
 import { hasFinished } from "../../kube/pods.js";
 import { because } from "../../runtime/effects.js";
 import { type DataPlace, dataPlacesOf, runsServer } from "../../tools/data-directories.js";
+import type { DataDirectory } from "../../tools/schema.js";
 import type { Fork } from "../fork/fork.js";
 import { type Destruction, type Loss, startsDeletion } from "../fork/journal.js";
 import { behind, holdsState, isScratch, mountsOf, runningContainersOf } from "./mounts.js";
@@ -68,6 +69,20 @@ function stateOnHost(place: DataPlace, container: Container, pod: Pod): State | 
     return undefined;
   const why = `${place.program} keeps its data in ${place.path}, which is a folder of the node`;
   return place.isDisposable ? undefined : { name: `${store} of Pod ${keyOf(pod)}`, fate: "destroyed", why };
+}
+
+/** Why a container that mounts this claim keeps its data on no volume at all, as when it is mounted at the wrong path. */
+export function whyDataMissesClaim(pod: Pod, claimKey: string, described: readonly DataDirectory[]): string[] {
+  const { name } = splitKey(claimKey);
+  const mountsClaim = (container: Container): boolean =>
+    mountsOf(container, pod.spec).some((mount) => {
+      const source = pod.spec.volumes?.find((volume) => volume.name === mount.volume);
+      return !mount.isReadOnly && source?.persistentVolumeClaim?.claimName === name;
+    });
+  return runningContainersOf(pod.spec)
+    .filter(mountsClaim)
+    .flatMap((container) => dataPlacesOf(container, described).map((place) => stateAt(place, container, pod, "")))
+    .flatMap((state) => (state?.fate === "destroyed" ? state.why : []));
 }
 
 type Ended = ReturnType<typeof endedPodsIn>;

@@ -115,7 +115,7 @@ test("the guard's pod refuses a loss, until the trash's pod keeps the disk", asy
     helm("stowage-protect", join(CHARTS, "stowage-protect"), "next", "--set=trash.replicas=1", "--wait", ...flags);
   await protect("--set-string=trash.for=off");
   await eventually(() =>
-    expect(kubectl("delete", "pvc", "rbd-group", "--dry-run=server")).rejects.toThrow("denied the request"),
+    expect(kubectl("delete", "pvc", "rbd-group", "--dry-run=server")).rejects.toThrow("guard.stowage/may-lose"),
   );
   await protect();
   const { volumeName } = (await cluster.get(Claims, "default/rbd-group")).spec;
