@@ -12,10 +12,10 @@ for (const command of [plan, exporting, fix, fault, completion]) command.registe
 
 test.for([
   ["", "plan export undo fix fault completion help :4"],
-  ["fix re", "rescue rebind recover :4"],
+  ["fix re", "rescue rebind recover restore :4"],
   ["fix grow -n shop sts/db --s", "--size :4"],
   ["fix grow --size ", ":4"],
-  ["plan -o ", "text json markdown html :4"],
+  ["plan -o ", "text json markdown sarif html :4"],
   ["plan --output=j", "json :4"],
   ["plan --context plan --f", "--from :4"],
   ["fault add Cr", "CreateVolume CreateSnapshot :4"],
