@@ -24,7 +24,7 @@ const KEEPING = [
 /** Some file systems keep whole seconds, so a write within one of a listing may leave the ctime as it was. */
 const TICK_MS = 1050;
 /** After a round that took this long, enough may have changed to make another worth while. */
-const LONG_ROUND_MS = 20_000;
+const LONG_ROUND_MS = 60_000;
 const MOST_ROUNDS = 4;
 
 const { work } = FOLDERS;

@@ -83,6 +83,15 @@ async function relay(
   await Promise.all([hear(receiver.stderr), receiver.exitCode]);
 }
 
+/** rsync tells of its progress after every file, and passing all that on would slow the copy by a third. */
+const PROGRESS = `${FOLDERS.work}/progress`;
+const LOOK_EVERY_MS = 5500;
+
+async function bytesCopied(exec: Exec, pod: Pod): Promise<number> {
+  const latest = String(await runScript(exec, pod, `tail -c 300 ${PROGRESS}; : >${PROGRESS}`));
+  return Number([...latest.matchAll(/\r\s*(\d+)\s+\d+%/g)].at(-1)?.[1] ?? 0);
+}
+
 export interface Pass {
   /** Flags, then the source. */
   words: string[];
@@ -102,9 +111,7 @@ export async function rsync(
   let changed: string | undefined;
   const hear = async (stream: Readable): Promise<void> => {
     for await (const line of createInterface({ input: stream })) {
-      const bytes = /^\s*(\d+)\s+\d+%/.exec(line)?.[1];
-      if (bytes) onProgress?.(Number(bytes));
-      else if (line.startsWith("changed ")) changed ??= line.slice("changed ".length);
+      if (line.startsWith("changed ")) changed ??= line.slice("changed ".length);
       else if (line.trim() && !(isLive && PASSING.test(line)) && complaints.length < MOST_COMPLAINTS)
         complaints.push(line);
     }
@@ -112,9 +119,15 @@ export async function rsync(
   const isRelayed = from !== to;
   const route = isRelayed ? [`--rsh=sh ${FOLDERS.work}/relay`, "--blocking-io"] : [];
   const all = ["--no-human-readable", ...route, ...words, isRelayed ? `other:${destination}` : destination];
-  const sender = await start(exec, from, `${RELAY}; exec rsync "$@" 3<&0 4>&1 >&2 </dev/null`, all);
+  const output = onProgress ? `>>${PROGRESS}` : ">&2";
+  const sender = await start(exec, from, `${RELAY}; exec rsync "$@" 3<&0 4>&1 ${output} </dev/null`, all);
   const talking = isRelayed ? relay(exec, sender, to, hear) : sender.stdout.resume();
-  const [status] = await Promise.all([sender.exitCode, hear(sender.stderr), talking]).finally(sender.kill);
+  // A look that fails costs only a line of progress.
+  const looking = onProgress && setInterval(() => bytesCopied(exec, from).then(onProgress, () => {}), LOOK_EVERY_MS);
+  const [status] = await Promise.all([sender.exitCode, hear(sender.stderr), talking]).finally(() => {
+    clearInterval(looking);
+    sender.kill();
+  });
   if (status === 0 || (isLive && PARTIAL.includes(status) && complaints.length === 0)) return changed;
   throw new UserError(`rsync in pod ${from.metadata.name} exited with ${status}: ${complaints.join("; ")}`);
 }
