@@ -1,17 +1,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ExecSession } from "../kube/exec.js";
 import type { Pod } from "../kube/objects.js";
 
 /** A killed command has not ended until its client has read its output, and a client may have stalled. */
 const LONGEST_WAIT_MS = 1000;
 
+/** No stream is named here, since the library's types reach this file and must not need Node's. */
+interface Command {
+  exitCode: Promise<number>;
+  kill(): void;
+}
+
 /** The commands that run in pods. They end with their pod, as a container's processes do, or they would write on. */
 export class PodCommands {
-  private readonly byPod = new Map<string, Set<Promise<ExecSession>>>();
+  private readonly byPod = new Map<string, Set<Promise<Command>>>();
   private readonly stopping = new Set<string>();
 
   /** Undefined if the pod is stopping. */
-  start({ metadata: { uid } }: Pod, begin: () => Promise<ExecSession>): Promise<ExecSession> | undefined {
+  start<T extends Command>({ metadata: { uid } }: Pod, begin: () => Promise<T>): Promise<T> | undefined {
     if (this.stopping.has(uid)) return undefined;
     const session = begin();
     const sessions = this.byPod.get(uid) ?? new Set();
@@ -23,7 +28,7 @@ export class PodCommands {
 
   /** Kills a pod's commands, and lets none start until `then` is done. */
   async stop({ metadata: { uid } }: Pod, then: () => Promise<void>): Promise<void> {
-    const kill = ({ kill, exitCode }: ExecSession): Promise<unknown> => {
+    const kill = ({ kill, exitCode }: Command): Promise<unknown> => {
       kill();
       return Promise.race([exitCode, sleep(LONGEST_WAIT_MS, undefined, { ref: false })]);
     };

@@ -14,7 +14,8 @@ zpty -d shell
 print -r -- $output`;
 
 async function tabAt(SHELL_COMMAND, SETUP, TYPED, cwd) {
-  const env = { SHELL_COMMAND, SETUP, TYPED, HOME: cwd, TERM: "xterm" };
+  // Bash would save its history while the folder is being removed.
+  const env = { SHELL_COMMAND, SETUP, TYPED, HOME: cwd, HISTFILE: "/dev/null", TERM: "xterm" };
   const { stdout } = await run("zsh", ["-fc", AT_A_TERMINAL], { cwd, env });
   return /GOT (.*) END/.exec(stdout)?.[1].split(" ").at(-1) ?? stdout;
 }
