@@ -1,16 +1,12 @@
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { ProgramError, run } from "./programs.js";
 
-const IS_LOADED = {
-  rbd: async () => existsSync("/sys/bus/rbd"),
-  ceph: async () => /\bceph$/m.test(await readFile("/proc/filesystems", "utf8")),
-};
+const RBD_BUS = "/sys/bus/rbd";
 
-/** Whether this node's kernel has the client, which is loaded if need be. */
-export async function kernelHas(module: keyof typeof IS_LOADED): Promise<boolean> {
-  if (!(await IS_LOADED[module]())) await run("modprobe", [module]).catch(() => {});
-  return IS_LOADED[module]();
+/** Whether this node's kernel has an RBD client, which is loaded if need be. */
+export async function kernelHasRbd(): Promise<boolean> {
+  if (!existsSync(RBD_BUS)) await run("modprobe", ["rbd"]).catch(() => {});
+  return existsSync(RBD_BUS);
 }
 
 /** The kernel has said no, as it does to a feature or a kind of key that is newer than it. A timeout may yet succeed. */

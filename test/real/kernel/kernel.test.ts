@@ -75,7 +75,7 @@ describe.each(KINDS)("%s", (kind) => {
   });
   afterAll(() => guest?.powerOff());
 
-  test("mounts through the kernel unasked, grows while mounted, and restores a snapshot", async () => {
+  test("mounts through the kernel, grows while mounted, and restores a snapshot", async () => {
     const volume = await volumeOf(kind, `${kind}-plain`, {
       parameters: { [kind === "rbd" ? "mapOptions" : "kernelMountOptions"]: "ms_mode=secure" },
     });

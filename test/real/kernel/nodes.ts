@@ -13,13 +13,13 @@ import { eventually, KINDS, LAB, sh } from "../lab.js";
 export const capability = { accessType: "mount", accessMode: "SINGLE_NODE_WRITER" } as const;
 const TIMEOUT_MS = 400_000;
 
-function nodeAt(socketOf, shell) {
+function nodeAt(socketOf, shell, cephfs = {}) {
   const channels = Object.fromEntries(KINDS.map((kind) => [kind, new Channel(socketOf(kind), TIMEOUT_MS)]));
   const pathOf = ({ name }) => `/run/staged/${name}`;
   const call = (volume, method, fields = {}) =>
     channels[volume.kind].call("csi.v1.Node", method, {
       volumeId: volume.volumeId,
-      volumeContext: volume.volumeContext,
+      volumeContext: { ...volume.volumeContext, ...(volume.kind === "cephfs" && cephfs) },
       stagingTargetPath: pathOf(volume),
       volumeCapability: encodeCapability(capability),
       ...fields,
@@ -86,7 +86,7 @@ export async function bootGuest() {
     once(programs[0], "exit").then(() => Promise.reject(new Error(`${name} has stopped; see its log`))),
   ]);
   return {
-    ...nodeAt(socketOf, shell),
+    ...nodeAt(socketOf, shell, { mounter: "kernel" }),
     name,
     setLink: (isUp) => sh("ip", "link", "set", `${name}-1`, ...(isUp ? ["master", "storage"] : ["nomaster"])),
     powerOff: () => programs.map((program) => program.kill("SIGKILL")),

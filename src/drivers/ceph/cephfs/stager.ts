@@ -1,10 +1,9 @@
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
-import { invariant, messageOf } from "../../../kube/errors.js";
+import { invariant } from "../../../kube/errors.js";
 import type { StringMap } from "../../../kube/objects.js";
 import { Daemon } from "../../linux/daemon.js";
-import { isRefusal, kernelHas } from "../../linux/kernel.js";
 import { isPerMountFlag, mount, mountAt, splitOptions, unmount } from "../../linux/mounts.js";
 import { run } from "../../linux/programs.js";
 import type { Stager, Staging } from "../backend.js";
@@ -22,12 +21,10 @@ interface Share {
   root: string;
 }
 
-/** Options for FUSE alone choose it, since the kernel would drop them. */
-function mounterOf({ mounter, fuseMountOptions, kernelMountOptions }: StringMap): "kernel" | "fuse" | "either" {
-  if (!mounter) return fuseMountOptions && !kernelMountOptions ? "fuse" : "either";
-  return mounter === "fuse" || mounter === "kernel"
-    ? mounter
-    : refuse(`mounter "${mounter}" is neither fuse nor kernel`);
+/** The kernel's client is not the default: when it was fenced, one record was missing whose fsync had succeeded. */
+function usesKernel({ mounter }: StringMap): boolean {
+  if (mounter && mounter !== "fuse" && mounter !== "kernel") refuse(`mounter "${mounter}" is neither fuse nor kernel`);
+  return mounter === "kernel";
 }
 
 /** Where FUSE has options of its own, the kernel's are not meant for it. How it connects still is. */
@@ -39,7 +36,7 @@ function fuseSettings({ fuseMountOptions, kernelMountOptions }: StringMap): Stri
 /** Throws for what no node could honour. */
 export function checkMountOptions(parameters: StringMap): void {
   connectionSettings(splitOptions(parameters.kernelMountOptions));
-  if (mounterOf(parameters) === "fuse") fuseSettings(parameters);
+  if (!usesKernel(parameters)) fuseSettings(parameters);
 }
 
 export class CephfsStager implements Stager {
@@ -64,7 +61,8 @@ export class CephfsStager implements Stager {
     await mkdir(stagingPath, { recursive: true });
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     try {
-      await this.mount(staging, { fileSystem, root });
+      const share = { fileSystem, root };
+      await (usesKernel(parameters) ? this.mountInKernel(staging, share) : this.mountWithFuse(staging, share));
     } catch (error) {
       // The kubelet does not unstage what failed to stage. The first error is the one to tell.
       await this.unstage(stagingPath).catch(() => {});
@@ -81,18 +79,6 @@ export class CephfsStager implements Stager {
   async staged(stagingPath: string): Promise<string | undefined> {
     const type = (await mountAt(stagingPath))?.type;
     return type === "ceph" || (type !== undefined && (await this.daemon.isRunning())) ? stagingPath : undefined;
-  }
-
-  private async mount(staging: Staging, share: Share): Promise<void> {
-    const mounter = mounterOf(staging.parameters);
-    if (mounter === "kernel") return this.mountInKernel(staging, share);
-    if (mounter === "fuse" || !(await kernelHas("ceph"))) return this.mountWithFuse(staging, share);
-    await this.mountInKernel(staging, share).catch(async (error) => {
-      if (!isRefusal(error)) throw error;
-      await this.mountWithFuse(staging, share).catch((further) => {
-        throw new Error(`${messageOf(error)}. And in userspace: ${messageOf(further)}`);
-      });
-    });
   }
 
   private async mountInKernel(staging: Staging, { fileSystem, root }: Share): Promise<void> {

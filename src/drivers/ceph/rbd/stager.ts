@@ -4,7 +4,7 @@ import { replaceFile } from "../../../files/durable.js";
 import { ignoreMissing } from "../../../files/missing.js";
 import { DriverError, type VolumeCapability } from "../../../kube/driver.js";
 import { invariant, messageOf } from "../../../kube/errors.js";
-import { isRefusal, kernelHas } from "../../linux/kernel.js";
+import { isRefusal, kernelHasRbd } from "../../linux/kernel.js";
 import { deviceBytes, mountAt, unmount } from "../../linux/mounts.js";
 import type { Client, Stager, Staging } from "../backend.js";
 import { noSuch } from "../locate.js";
@@ -100,7 +100,7 @@ export class RbdStager implements Stager {
   private async map(staging: Staging, place: Place): Promise<{ mapper: Mapper; device: string }> {
     const [first = "qemu", second] = mappersFor(staging.parameters);
     if (!second) return this.mapWith(first, staging, place);
-    if (!(await kernelHas("rbd"))) return this.mapWith(second, staging, place);
+    if (!(await kernelHasRbd())) return this.mapWith(second, staging, place);
     return this.mapWith(first, staging, place).catch(async (error) => {
       if (!isRefusal(error)) throw error;
       await this.unstage(staging.stagingPath);
